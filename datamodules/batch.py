@@ -1,0 +1,76 @@
+"""Padded batches of ids, as models and objectives see them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metacomp.datamodules.vocabulary import BOS, PAD
+
+
+class Tokens(NamedTuple):
+    """Ids (B, T), padded on the right. Noise makes a position `weight * ids + (1 - weight) * other`."""
+
+    ids: Tensor
+    weight: Tensor | None = None
+    other: Tensor | None = None
+
+    def rows(self, rows: Tensor) -> "Tokens":
+        width = int((self.ids[rows] != PAD).sum(1).max())
+        return Tokens(*(part if part is None else part[rows, :width] for part in self))  # type: ignore[arg-type]
+
+    def shifted(self) -> "Tokens":
+        """What a decoder reads before it writes each of these."""
+
+        def shift(part: Tensor | None, first: int) -> Tensor | None:
+            return None if part is None else torch.cat([torch.full_like(part[:, :1], first), part[:, :-1]], 1)
+
+        ids = shift(self.ids, BOS).masked_fill(self.ids == PAD, PAD)  # type: ignore[union-attr]
+        return Tokens(ids, shift(self.weight, 1), shift(self.other, BOS))
+
+
+class Batch(NamedTuple):
+    source: Tokens
+    previous: Tokens
+    """The decoder's input: BOS, then the target without its EOS."""
+    target: Tokens
+
+    @classmethod
+    def of(cls, source: Tokens, target: Tokens) -> "Batch":
+        return cls(source, target.shifted(), target)
+
+    def rows(self, rows: Tensor) -> "Batch":
+        return Batch(*(tokens.rows(rows) for tokens in self))
+
+
+class Shard(NamedTuple):
+    """This process's part of a batch, in pieces that need not be in memory together."""
+
+    pieces: list[Batch]
+    examples: int
+    """In the whole batch, on all processes."""
+    tokens: int
+    """Target tokens in the whole batch."""
+
+
+class PairedBatch(NamedTuple):
+    step: int
+    train: Shard
+    test: Shard | None
+    """A partner for each example of `train`, if the objective takes them."""
+
+
+class Sequences:
+    """Many lists of ids in one array."""
+
+    def __init__(self, sequences: Sequence[Sequence[int]]) -> None:
+        self.lengths = np.array([len(sequence) for sequence in sequences], np.int64)
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.ids = np.fromiter((i for sequence in sequences for i in sequence), np.int32, self.lengths.sum())
+
+    def padded(self, rows: np.ndarray) -> Tensor:
+        places = np.arange(self.lengths[rows].max())
+        ids = self.ids.take(self.starts[rows, None] + places, mode="clip")
+        return torch.from_numpy(np.where(places < self.lengths[rows, None], ids, PAD).astype(np.int64))

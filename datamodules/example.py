@@ -1,0 +1,61 @@
+"""Examples, and the sets of them that a dataset gives."""
+
+import sys
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from metacomp.kernels.base import Words
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.storage import digest
+
+MAX_TOKENS = 2_000
+
+
+def to_words(text: str) -> Words:
+    return tuple(map(sys.intern, unicodedata.normalize("NFC", text).split()))
+
+
+def check_length(tokens: Sequence[object], what: str) -> None:
+    if len(tokens) > MAX_TOKENS:
+        raise MetacompError(f"{what} has {len(tokens):,} tokens, and the limit is {MAX_TOKENS:,}. Split or remove it.")
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    source: Words
+    target: Words
+    case: str = ""
+    origin: str = field(default="an example", compare=False, repr=False)
+    """Where it was read, for messages."""
+
+    @classmethod
+    def from_text(cls, source: str, target: str, case: str = "", origin: str = "an example") -> "Example":
+        example = cls(to_words(source), to_words(target), " ".join(to_words(case)), origin)
+        for side, words in ("source", example.source), ("target", example.target):
+            if not words:
+                raise MetacompError(f"{origin}: the {side} is empty. Fill it in, or delete the row.")
+            check_length(words, f"{origin}: the {side}")
+        return example
+
+    def texts(self) -> tuple[str, str, str]:
+        return " ".join(self.source), " ".join(self.target), self.case
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: Sequence[Example]
+    evaluation: Mapping[str, Sequence[Example]]
+    case_groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Sets of cases that are also scored together."""
+    database: bytes | None = None
+    """An SQLite file that the targets query."""
+
+    def checksums(self) -> dict[str, str]:
+        sets = {"train": self.train, **self.evaluation}
+        return {name: digest([example.texts() for example in examples]) for name, examples in sets.items()}
+
+
+def may_select_on(name: str) -> bool:
+    """Whether a setting or a checkpoint may be chosen on this evaluation set."""
+    return name == "dev" or name.endswith("_dev")

@@ -1,0 +1,56 @@
+"""Which examples a batch holds: a pure function of the seed and the batch's number."""
+
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    """Separate random streams, so that a seed means the same meta-train batches under every method."""
+
+    ORDER = 0
+    PARTNERS = 1
+    NOISE = 2
+    AUGMENTED = 3
+    DROPOUT = 4
+    PARTNER_NOISE = 5
+
+
+def generator(seed: int, stream: Stream, *place: int) -> np.random.Generator:
+    return np.random.default_rng([seed, stream, *place])
+
+
+class BySize:
+    """Shuffled epochs end to end, cut into batches of one size."""
+
+    def __init__(self, examples: int, size: int, seed: int) -> None:
+        self.examples, self.size = examples, size
+        self.batches_per_epoch = examples / size
+        self.epoch = lru_cache(2)(lambda epoch: generator(seed, Stream.ORDER, epoch).permutation(examples))
+
+    def __call__(self, number: int) -> np.ndarray:
+        epochs, places = np.divmod(np.arange(number * self.size, (number + 1) * self.size), self.examples)
+        return np.concatenate([self.epoch(int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)])
+
+
+class ByTokens:
+    """Batches of like length that hold at most `budget` tokens a side, padding included."""
+
+    def __init__(self, lengths: np.ndarray, budget: int, seed: int) -> None:
+        self.lengths, self.seed = lengths, seed
+        self.cuts = [0]
+        for place, length in enumerate(np.sort(lengths).tolist()):
+            if place > self.cuts[-1] and (place - self.cuts[-1] + 1) * length > budget:
+                self.cuts.append(place)
+        self.batches_per_epoch = len(self.cuts)
+        self.epoch = lru_cache(2)(self._epoch)
+
+    def _epoch(self, epoch: int) -> list[np.ndarray]:
+        rng = generator(self.seed, Stream.ORDER, epoch)
+        batches = np.split(np.lexsort([rng.random(len(self.lengths)), self.lengths]), self.cuts[1:])
+        return [batches[number] for number in rng.permutation(len(batches))]
+
+    def __call__(self, number: int) -> np.ndarray:
+        epoch, place = divmod(number, self.batches_per_epoch)
+        return self.epoch(epoch)[place]

@@ -1,0 +1,160 @@
+"""Words to tokens to ids, and back."""
+
+import base64
+import io
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import sentencepiece
+
+from metacomp.datamodules.example import Example
+from metacomp.kernels.base import Words
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.storage import read_versioned, write_json
+
+FORMAT = 1
+
+# The special tokens are ids with no spelling, so a user's "<pad>" is just a word.
+PAD, BOS, EOS, UNK = range(4)
+SPECIALS = 4
+
+
+class Segmenter:
+    """Cuts words into tokens. This one keeps them whole."""
+
+    kind = "words"
+
+    def __init__(self, model: bytes = b"") -> None:
+        self.model = model
+
+    def split(self, words: Words) -> Sequence[str]:
+        return words
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple(tokens)
+
+
+class Characters(Segmenter):
+    kind = "characters"
+
+    def split(self, words: Words) -> Sequence[str]:
+        return tuple(" ".join(words))
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple("".join(tokens).split())
+
+
+class BytePairs(Segmenter):
+    kind = "bpe"
+
+    def __init__(self, model: bytes) -> None:
+        super().__init__(model)
+        self.processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example], size: int) -> "BytePairs":
+        """Merges learned on sources and targets together."""
+        model = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=(" ".join(side) for e in examples for side in (e.source, e.target)),
+                model_writer=model,
+                model_type="bpe",
+                vocab_size=size,
+                hard_vocab_limit=False,
+                character_coverage=1.0,
+                normalization_rule_name="identity",
+                max_sentence_length=1_000_000,
+                unk_piece="<\t>",
+                bos_id=-1,
+                eos_id=-1,
+                minloglevel=2,
+            )
+        except RuntimeError as error:
+            raise MetacompError(f"dataset.bpe_size={size} cannot hold the text's characters. Raise it.") from error
+        return cls(model.getvalue())
+
+    def split(self, words: Words) -> Sequence[str]:
+        return self.processor.encode(" ".join(words), out_type=str)
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple("".join(tokens).replace("\u2581", " ").split())
+
+
+class PretrainedPieces(Segmenter):
+    """A Hugging Face tokenizer, kept whole as its JSON."""
+
+    kind = "pretrained"
+
+    def __init__(self, model: bytes) -> None:
+        from tokenizers import Tokenizer
+
+        super().__init__(model)
+        self.tokenizer = Tokenizer.from_buffer(model)
+        self.tokenizer.encode_special_tokens = True  # A user's "</s>" is just text.
+
+    def split(self, words: Words) -> Sequence[str]:
+        return self.tokenizer.encode(" ".join(words), add_special_tokens=False).tokens
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple(self.tokenizer.decoder.decode(list(tokens)).split())
+
+    def pieces(self) -> list[str]:
+        return [self.tokenizer.id_to_token(number) for number in range(self.tokenizer.get_vocab_size())]
+
+
+SEGMENTERS = {segmenter.kind: segmenter for segmenter in (Segmenter, Characters, BytePairs, PretrainedPieces)}
+
+
+class Lexicon:
+    """The tokens of one side, numbered from `SPECIALS`."""
+
+    def __init__(self, tokens: Iterable[str]) -> None:
+        self.tokens = list(tokens)
+        self.ids = {token: number for number, token in enumerate(self.tokens, SPECIALS)}
+
+    def __len__(self) -> int:
+        return SPECIALS + len(self.tokens)
+
+    def encode(self, tokens: Iterable[str]) -> list[int]:
+        return [self.ids.get(token, UNK) for token in tokens]
+
+
+class Vocabulary:
+    def __init__(self, source: Iterable[str], target: Iterable[str], segmenter: Segmenter) -> None:
+        self.source, self.target, self.segmenter = Lexicon(source), Lexicon(target), segmenter
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example], tokens: str = "words", bpe_size: int = 10_000) -> "Vocabulary":
+        segmenter = BytePairs.learn(examples, bpe_size) if tokens == "bpe" else SEGMENTERS[tokens]()
+
+        def by_frequency(sentences: Iterable[Words]) -> list[str]:
+            counts = Counter(token for words in sentences for token in segmenter.split(words))
+            return sorted(counts, key=lambda token: (-counts[token], token))
+
+        return cls(by_frequency(e.source for e in examples), by_frequency(e.target for e in examples), segmenter)
+
+    def encode_source(self, words: Words) -> list[int]:
+        return self.source.encode(self.segmenter.split(words))
+
+    def encode_target(self, words: Words) -> list[int]:
+        return [*self.target.encode(self.segmenter.split(words)), EOS]
+
+    def decode(self, ids: Sequence[int], source: Words) -> Words:
+        """Spell a prediction. An id past the target lexicon copies the source token at that position."""
+        tokens = self.target.tokens
+        copies = self.segmenter.split(source) if max(ids, default=0) >= len(self.target) else ()
+        spelt = [tokens[i - SPECIALS] if i < len(self.target) else copies[i - len(self.target)] for i in ids]
+        return self.segmenter.join(spelt)
+
+    def save(self, path: Path) -> None:
+        segmenter = {"kind": self.segmenter.kind, "model": base64.b64encode(self.segmenter.model).decode()}
+        sides = {"source": self.source.tokens, "target": self.target.tokens}
+        write_json(path, {"format": FORMAT, "segmenter": segmenter, **sides})
+
+    @classmethod
+    def load(cls, path: Path) -> "Vocabulary":
+        record = read_versioned(path, FORMAT)
+        segmenter = SEGMENTERS[record["segmenter"]["kind"]](base64.b64decode(record["segmenter"]["model"]))
+        return cls(record["source"], record["target"], segmenter)

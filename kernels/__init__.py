@@ -1,0 +1,1 @@
+"""Token sequences or trees in, neighbours out."""

@@ -1,0 +1,133 @@
+"""The neighbour cache: each example's exact top k, built in blocks and memory-mapped.
+
+A cache is a folder named after its content, with `ids.npy`, `scores.npy` and `blocks.json`. The last holds a checksum
+for each finished block of rows, so one rule serves a first build, an interrupted one and a damaged one: compute the
+blocks whose checksum does not hold.
+"""
+
+import json
+import logging
+import time
+import zlib
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+from metacomp.kernels.base import Kernel
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.progress import progress
+from metacomp.kernels.storage import digest, replacing, write_json
+from metacomp.kernels.top_k import Neighbours, top_k
+
+FORMAT = 1
+MAX_EXAMPLES = 1_000_000
+BLOCK_ROWS = 256
+SCORES_AT_ONCE = 2**21  # For each thread.
+SAVE_EVERY_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+def cached_neighbours(
+    kernel: Kernel,
+    items: Sequence[Any],
+    sources: Sequence[Hashable],
+    k: int,
+    cache_dir: Path,
+    threads: int | None = None,
+) -> Neighbours:
+    """The k items nearest to each, leaving out those with the same source. Built once, however many jobs ask."""
+    if len(items) > MAX_EXAMPLES:
+        raise MetacompError(
+            f"An exact neighbour cache takes at most {MAX_EXAMPLES:,} examples, and there are {len(items):,}. "
+            "Train on a sample of them, or use kernel=uniform."
+        )
+    groups = group_numbers(sources)
+    shape = len(items), min(k, len(items))
+    name = f"{type(kernel).__module__}.{type(kernel).__qualname__}"
+    key = digest([FORMAT, name, kernel.version, kernel.model_dump(mode="json"), shape, list(items), groups.tolist()])
+    store = _Store(cache_dir / "neighbours" / key[:32], shape)
+    if store.missing():
+        store.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(store.folder / "lock"):
+            if starts := store.missing():  # Another job may have built it while we waited.
+                _build(store, starts, kernel, items, groups, threads or cpu_count())
+    return store.open("r")
+
+
+def group_numbers(sources: Sequence[Hashable]) -> np.ndarray:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(source, len(numbers)) for source in sources], np.int32)
+
+
+class _Store:
+    def __init__(self, folder: Path, shape: tuple[int, int]) -> None:
+        self.folder, self.shape = folder, shape
+        self.dtypes = {folder / "ids.npy": np.dtype(np.int32), folder / "scores.npy": np.dtype(np.float32)}
+        self.checksums: dict[int, int] = {}
+
+    def open(self, mode: Any) -> Neighbours:
+        arrays = [np.lib.format.open_memmap(path, mode) for path in self.dtypes]
+        if [(array.shape, array.dtype) for array in arrays] != [(self.shape, dtype) for dtype in self.dtypes.values()]:
+            raise ValueError("the arrays have another shape or type")
+        return Neighbours(*arrays)
+
+    def create(self) -> None:
+        for path, dtype in self.dtypes.items():
+            with replacing(path) as scratch:
+                np.lib.format.open_memmap(scratch, "w+", dtype, self.shape).flush()
+
+    def missing(self) -> list[int]:
+        """The first row of each block that is unbuilt or damaged."""
+        try:
+            arrays = self.open("r")
+            saved = json.loads((self.folder / "blocks.json").read_bytes())["checksums"]
+            self.checksums = {start: value for start, value in saved if value == _checksum(arrays, start)}
+        except Exception:  # Whatever a damaged file makes its parser raise, the cure is the same.
+            self.checksums = {}
+        return [start for start in range(0, self.shape[0], BLOCK_ROWS) if start not in self.checksums]
+
+    def save(self) -> None:
+        write_json(self.folder / "blocks.json", {"format": FORMAT, "checksums": list(self.checksums.items())})
+
+
+def _checksum(arrays: Neighbours, start: int) -> int:
+    rows = slice(start, start + BLOCK_ROWS)
+    return zlib.crc32(arrays.scores[rows].data, zlib.crc32(arrays.ids[rows].data))
+
+
+def _build(
+    store: _Store, starts: list[int], kernel: Kernel, items: Sequence[Any], groups: np.ndarray, threads: int
+) -> None:
+    size, k = store.shape
+    left = sum(min(BLOCK_ROWS, size - start) for start in starts)
+    log.info("Finding the %d nearest neighbours of %s of %s examples.", k, f"{left:,}", f"{size:,}")
+    if not store.checksums:
+        store.create()
+    arrays, score = store.open("r+"), kernel.top_scorer(items, groups, k)
+    stride = max(32, SCORES_AT_ONCE // size)
+
+    def fill(start: int) -> int:
+        block = np.arange(start, min(start + BLOCK_ROWS, size))
+        for rows in np.array_split(block, max(1, len(block) // stride)):
+            arrays.ids[rows], arrays.scores[rows] = top_k(score(rows), k, groups[rows], groups)
+        return _checksum(arrays, start)
+
+    pool, saved_at = ThreadPoolExecutor(threads), time.monotonic()
+    with threadpool_limits(1, "blas"), progress("Neighbours", size, size - left) as advance:
+        try:
+            for start, checksum in zip(starts, pool.map(fill, starts), strict=True):
+                store.checksums[start] = checksum
+                advance(min(BLOCK_ROWS, size - start))
+                if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
+                    store.save()
+                    saved_at = time.monotonic()
+        finally:
+            pool.shutdown(cancel_futures=True)
+            store.save()

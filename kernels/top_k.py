@@ -1,0 +1,47 @@
+"""Exact selection of each row's k best scores."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from metacomp.kernels.errors import MetacompError
+
+NOBODY = np.iinfo(np.int64).max
+
+
+class Neighbours(NamedTuple):
+    """Each example's neighbours (N, k), best first. A row with fewer than k ends in id -1 and score minus infinity."""
+
+    ids: np.ndarray
+    scores: np.ndarray
+
+
+def top_k(scores: np.ndarray, k: int, barred: np.ndarray, groups: np.ndarray) -> Neighbours:
+    """Pick from each row i the k best columns j with `groups[j] != barred[i]`; ties go to the lower j.
+
+    Scores are compared as the float32 values that are stored.
+    """
+    scores = np.ascontiguousarray(scores, np.float32)
+    if not scores.max(initial=0) < np.inf:
+        raise MetacompError("The kernel gave a score that is infinite or not a number. Make it return finite scores.")
+    keys = _keys(scores, barred, groups)
+    if k < keys.shape[1]:
+        keys.partition(k, axis=1)
+    best = np.sort(keys[:, :k], axis=1)
+    found = best != NOBODY
+    ids = np.where(found, best & 0xFFFFFFFF, -1).astype(np.int32)
+    return Neighbours(ids, np.where(found, np.take_along_axis(scores, ids, 1), np.float32(-np.inf)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _keys(scores: np.ndarray, barred: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Pack (minus score, column) into integers of the same order, which NumPy selects with vector instructions."""
+    bits = scores.view(np.int32)
+    keys = np.empty(scores.shape, np.int64)
+    for i in range(len(scores)):
+        for j in range(len(groups)):
+            magnitude = np.int64(bits[i, j] & 0x7FFFFFFF)
+            rank = magnitude if bits[i, j] < 0 else -magnitude
+            keys[i, j] = NOBODY if groups[j] == barred[i] else (rank << 32) | j
+    return keys

@@ -1,0 +1,1 @@
+"""Batches in, gradients and predictions out."""

@@ -1,0 +1,123 @@
+"""A batch's loss as a function of the parameters, with its first and second derivatives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+Parameters = dict[str, Tensor]
+HessianProduct = Callable[[Parameters], Parameters]
+
+
+def add(theta: Parameters, direction: Parameters, scale: float = 1.0) -> Parameters:
+    """`theta + scale * direction`, outside autograd."""
+    return {name: torch.add(value.detach(), direction[name].detach(), alpha=scale) for name, value in theta.items()}
+
+
+def norm(vector: Parameters) -> Tensor:
+    return torch.nn.utils.get_total_norm([value.detach() for value in vector.values()])
+
+
+@dataclass(frozen=True)
+class BatchLoss:
+    """The sum of `function(theta, piece)` over the pieces, and over all processes if `across_processes`.
+
+    Every evaluation draws the same dropout masks from `seed`, so this is a true function of the parameters.
+    """
+
+    function: Callable[[Parameters, Any], Tensor]
+    pieces: Sequence[Any]
+    seed: int = 0
+    across_processes: bool = False
+
+    def value(self, theta: Parameters) -> Tensor:
+        with self._same_masks(theta), torch.no_grad():
+            losses = ({"": self.function(theta, piece)} for piece in self.pieces)
+            return self._sum(losses, {"": _scalar_like(theta)})[""]
+
+    def value_and_gradient(self, theta: Parameters) -> tuple[Tensor, Parameters]:
+        theta = _leaves(theta)
+        with self._same_masks(theta):
+            losses = (self.function(theta, piece) for piece in self.pieces)
+            total = self._sum(
+                ({"": loss, **_gradient(loss, theta)} for loss in losses), {"": _scalar_like(theta), **theta}
+            )
+        return total.pop(""), total
+
+    def linearise(self, theta: Parameters) -> tuple[Tensor, Parameters, HessianProduct]:
+        """The value, the gradient, and a function that multiplies one vector by the Hessian."""
+        theta = _leaves(theta)
+
+        def graphs() -> Iterator[Parameters]:
+            with self._same_masks(theta), _twice_differentiable():
+                for piece in self.pieces:
+                    loss = self.function(theta, piece)
+                    yield {"": loss, **_gradient(loss, theta, create_graph=True)}
+
+        # One piece's graph is kept. Several would defeat their purpose of saving memory, so they are built again.
+        kept = list(graphs()) if len(self.pieces) == 1 else []
+        if kept:
+            gradient = self._sum(iter(kept), {"": _scalar_like(theta), **theta})
+            value = gradient.pop("")
+        else:
+            value, gradient = self.value_and_gradient(theta)
+
+        def hessian_product(vector: Parameters) -> Parameters:
+            return self._sum((_directional(graph, theta, vector) for graph in kept or graphs()), theta)
+
+        return value, gradient, hessian_product
+
+    def _sum(self, terms: Iterator[Parameters], like: Parameters) -> Parameters:
+        total: Parameters = {}
+        for term in terms:
+            total = add(total, term) if total else {name: value.detach() for name, value in term.items()}
+        total = total or {name: torch.zeros_like(value) for name, value in like.items()}
+        if not self.across_processes:
+            return total
+        flat = torch.cat([value.flatten() for value in total.values()])
+        distributed.all_reduce(flat)
+        parts = flat.split([value.numel() for value in total.values()])
+        return {name: part.view_as(value) for (name, value), part in zip(total.items(), parts, strict=True)}
+
+    @contextmanager
+    def _same_masks(self, theta: Parameters) -> Iterator[None]:
+        device = _scalar_like(theta).device
+        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+            torch.manual_seed(self.seed)
+            yield
+
+
+def _scalar_like(theta: Parameters) -> Tensor:
+    return next(iter(theta.values())).new_zeros(())
+
+
+def _leaves(theta: Parameters) -> Parameters:
+    return {name: value.detach().requires_grad_() for name, value in theta.items()}
+
+
+def _gradient(loss: Tensor, theta: Parameters, create_graph: bool = False) -> Parameters:
+    values = torch.autograd.grad(loss, list(theta.values()), create_graph=create_graph, materialize_grads=True)
+    return dict(zip(theta, values, strict=True))
+
+
+def _directional(gradient: Parameters, theta: Parameters, vector: Parameters) -> Parameters:
+    """The derivative of `gradient . vector`. Parts of the gradient that are constant add nothing to it."""
+    names = [name for name in theta if gradient[name].requires_grad]
+    values = torch.autograd.grad(
+        [gradient[name] for name in names],
+        list(theta.values()),
+        [vector[name] for name in names],
+        materialize_grads=True,
+    )
+    return dict(zip(theta, values, strict=True))
+
+
+@contextmanager
+def _twice_differentiable() -> Iterator[None]:
+    """Steer a user's own model away from the fused attention and RNN kernels, which have no second derivative."""
+    with sdpa_kernel(SDPBackend.MATH), torch.backends.cudnn.flags(enabled=False):
+        yield

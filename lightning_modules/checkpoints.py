@@ -1,0 +1,72 @@
+"""Writing, reading and averaging checkpoints."""
+
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning.plugins import CheckpointIO
+
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.storage import replacing
+
+FORMAT = 1
+
+Checkpoint = dict[str, Any]
+
+
+def save(checkpoint: Checkpoint, path: Path) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        torch.save({**checkpoint, "format": FORMAT}, file)
+
+
+def load(path: Path) -> Checkpoint:
+    """Tensors and plain values only: nothing in the file is run."""
+    if not path.is_file():
+        raise MetacompError(f"There is no checkpoint {path}. Restore it, or train again in a new folder.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        version = checkpoint["format"]
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError, ValueError) as error:
+        raise MetacompError(f"{path} is damaged, or is not a metacomp checkpoint. Restore it, or delete it.") from error
+    if version > FORMAT:
+        raise MetacompError(f"{path} has format {version}, from a later release. Upgrade metacomp.")
+    return checkpoint
+
+
+def average(paths: Sequence[Path]) -> Checkpoint:
+    """The mean of the weights of checkpoints of one model and vocabulary."""
+    first = load(paths[0])
+    totals = {name: value.double() for name, value in first["state_dict"].items()}
+    for path in paths[1:]:
+        other = load(path)
+        check_fit(other, first["state_dict"], first["vocabulary"], f"{path} does not fit {paths[0]}")
+        totals = {name: total + other["state_dict"][name] for name, total in totals.items()}
+    weights = {name: (total / len(paths)).to(first["state_dict"][name].dtype) for name, total in totals.items()}
+    return {"state_dict": weights, "vocabulary": first["vocabulary"], "model": first["model"]}
+
+
+def check_fit(checkpoint: Checkpoint, weights: dict[str, torch.Tensor], vocabulary: str, complaint: str) -> None:
+    theirs, ours = (
+        {name: list(value.shape) for name, value in each.items()} for each in (checkpoint["state_dict"], weights)
+    )
+    for name in sorted(theirs | ours):
+        if theirs.get(name) != ours.get(name):
+            cause = f"{name} is {theirs.get(name, 'absent')} in one and {ours.get(name, 'absent')} in the other"
+            raise MetacompError(f"{complaint}: {cause}. Use checkpoints of one run.")
+    if checkpoint["vocabulary"] != vocabulary:
+        raise MetacompError(f"{complaint}: their vocabularies differ. Use checkpoints of one run.")
+
+
+class AtomicCheckpoints(CheckpointIO):
+    """Lightning's own is atomic only when the temporary folder is on the same file system."""
+
+    def save_checkpoint(self, checkpoint: Checkpoint, path: Any, storage_options: Any = None) -> None:
+        save(checkpoint, Path(path))
+
+    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> Checkpoint:
+        return load(Path(path))
+
+    def remove_checkpoint(self, path: Any) -> None:
+        Path(path).unlink(missing_ok=True)

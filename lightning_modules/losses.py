@@ -1,0 +1,35 @@
+"""The sequence loss."""
+
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from metacomp.datamodules.batch import Shard, Tokens
+from metacomp.datamodules.vocabulary import PAD
+from metacomp.kernels.settings import Settings
+
+
+class SequenceLoss(Settings):
+    label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    per: Literal["example", "token"] = "example"
+
+    def __call__(self, log_probs: Tensor, target: Tokens) -> Tensor:
+        """The summed loss of the N target tokens, given log-probabilities (N, V) or, padded, (B, T, V)."""
+        mask = target.ids != PAD
+        if log_probs.dim() == 3:
+            log_probs = log_probs[mask]
+        ids = target.ids[mask, None]  # (N, 1)
+        weights = torch.ones_like(ids, dtype=log_probs.dtype)
+        if target.other is not None and target.weight is not None:
+            own, other = target.weight[mask, None].to(weights), target.other[mask, None]
+            ids, weights = torch.cat([ids, other], 1), torch.cat([own, (1 - own) * (other != PAD)], 1)  # (N, 2)
+        likelihood = (weights * log_probs.gather(1, ids)).sum()
+        if not self.label_smoothing:
+            return -likelihood
+        uniform = (weights.sum(1) * log_probs.sum(1)).sum() / log_probs.shape[1]
+        return -(1 - self.label_smoothing) * likelihood - self.label_smoothing * uniform
+
+    def divisor(self, shard: Shard) -> int:
+        return shard.examples if self.per == "example" else shard.tokens

@@ -1,0 +1,43 @@
+"""Token embeddings, which may be mixtures, and sinusoidal positions."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from metacomp.datamodules.batch import Tokens
+from metacomp.datamodules.vocabulary import PAD
+
+
+class Embedding(nn.Module):
+    """Outputs start as N(0, 1). If `scaled`, the table is stored smaller and multiplied up, so it learns faster.
+
+    There is no `padding_idx`: it silently gives a wrong second derivative once padding is mixed in or tied out.
+    """
+
+    def __init__(self, tokens: int, size: int, scaled: bool = False) -> None:
+        super().__init__()
+        self.scale = size**0.5 if scaled else 1.0
+        self.weight = nn.Parameter(torch.randn(tokens, size) / self.scale)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        vectors = F.embedding(ids, self.weight)
+        return vectors if self.scale == 1 else vectors * self.scale
+
+    def packed(self, tokens: Tokens) -> Tensor:
+        """(B, T) to (N, E)."""
+        mask = tokens.ids != PAD
+        if tokens.weight is None:
+            return self(tokens.ids[mask])
+        weight = tokens.weight[mask].to(self.weight)[:, None]
+        if tokens.other is None:
+            return self(tokens.ids[mask]) * weight
+        other, own = self(torch.stack([tokens.other[mask], tokens.ids[mask]]))
+        return torch.lerp(other, own, weight)
+
+
+def sinusoids(positions: Tensor, like: Tensor) -> Tensor:
+    """Computed for the positions at hand, so that no length is too long."""
+    size = like.shape[-1]
+    angles = torch.arange(int(positions.max()) + 1)[:, None] * 10_000 ** (-torch.arange(0, size, 2) / size)
+    table = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :size]
+    return table.to(like)[positions]

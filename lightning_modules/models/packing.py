@@ -1,0 +1,85 @@
+"""Sequences stored end to end, so that no work is spent on padding."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Packing:
+    """The place of each of the N tokens of a padded batch (B, T). Its indices live on the CPU."""
+
+    def __init__(self, lengths: Tensor) -> None:
+        self.lengths = lengths.cpu()
+        self.size = int(self.lengths.sum())
+
+    @cached_property
+    def mask(self) -> Tensor:
+        return torch.arange(int(self.lengths.max())) < self.lengths[:, None]  # (B, T)
+
+    @cached_property
+    def places(self) -> Tensor:
+        """Each position's row among the packed tokens, or -1 for padding."""
+        return torch.where(self.mask, self.mask.flatten().cumsum(0).view_as(self.mask) - 1, -1)  # (B, T)
+
+    @cached_property
+    def positions(self) -> Tensor:
+        return self.mask.nonzero()[:, 1]  # (N,)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        """(N, D) to (B, T, D), with zeros for padding."""
+        return Arrangement([self.places], self.size, packed.device).spread(packed)[0]
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded[self.mask.to(padded.device)]
+
+
+class Memory(NamedTuple):
+    """What an encoder gives a decoder."""
+
+    states: Tensor  # (N, D)
+    packing: Packing
+    summary: Tensor  # (B, D)
+
+    def bias(self, rows: Tensor | slice = slice(None)) -> Tensor:
+        """(B, S): zero, or minus infinity at padding."""
+        return self.packing.mask[rows].to(self.states).log()
+
+
+class _Route(NamedTuple):
+    origins: Tensor
+    holes: Tensor
+
+
+class Arrangement:
+    """Moves N rows into blocks and back. A block is an array of row numbers, with -1 for a row of zeros."""
+
+    def __init__(self, blocks: Sequence[Tensor], size: int, device: torch.device) -> None:
+        self.shapes = [block.shape for block in blocks]
+        origins = torch.cat([block.flatten() for block in blocks])
+        filled = (origins >= 0).nonzero()[:, 0]
+        back = origins.new_empty(size).index_copy_(0, origins[filled], filled)
+        self.there = _Route(origins.clamp(min=0).to(device), (origins < 0).nonzero()[:, 0].to(device))
+        self.back = _Route(back.to(device), back[:0].to(device))
+
+    def spread(self, rows: Tensor) -> list[Tensor]:
+        parts = _Move.apply(rows, self.there, self.back).split([shape.numel() for shape in self.shapes])
+        return [part.view(*shape, -1) for part, shape in zip(parts, self.shapes, strict=True)]
+
+    def gather(self, blocks: Sequence[Tensor]) -> Tensor:
+        return _Move.apply(torch.cat([block.flatten(0, -2) for block in blocks]), self.back, self.there)
+
+
+class _Move(torch.autograd.Function):
+    """Each row goes to one place, so the derivative is the opposite move. Indexing would scatter and add instead."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, there: _Route, back: _Route) -> Tensor:
+        ctx.routes = back, there
+        return rows.index_select(0, there.origins).index_fill_(0, there.holes, 0)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+        return _Move.apply(gradient.contiguous(), *ctx.routes), None, None

@@ -1,0 +1,72 @@
+"""Any encoder joined to any decoder."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from metacomp.datamodules.batch import Batch, Tokens
+from metacomp.datamodules.vocabulary import PAD, UNK, Vocabulary
+from metacomp.lightning_modules.models.copying import Copy
+from metacomp.lightning_modules.models.embedding import Embedding
+from metacomp.lightning_modules.models.packing import Memory, Packing
+from metacomp.lightning_modules.models.sizes import checked
+from metacomp.lightning_modules.models.state import State
+
+
+class Seq2Seq(nn.Module):
+    @checked
+    def __init__(
+        self,
+        *,
+        vocabulary: Vocabulary,
+        encoder: Any,
+        decoder: Any,
+        copy: bool = False,
+        tie_output: bool = False,
+        scale_embeddings: bool = False,
+    ) -> None:
+        super().__init__()
+        if encoder.hidden != decoder.hidden:
+            raise ValueError(f"the encoder's width {encoder.hidden} must equal the decoder's, {decoder.hidden}")
+        if tie_output and decoder.embedding != decoder.hidden:
+            raise ValueError("tie_output needs embeddings as wide as the decoder")
+        self.source = Embedding(len(vocabulary.source), encoder.embedding, scale_embeddings)
+        self.target = Embedding(len(vocabulary.target), decoder.embedding, scale_embeddings)
+        self.encoder, self.decoder = encoder, decoder
+        self.output = None if tie_output else nn.Linear(decoder.hidden, len(vocabulary.target), bias=False)
+        self.copy = Copy(vocabulary, decoder.hidden) if copy else None
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Log-probabilities (N, V) for the N target tokens that are not padding, row after row."""
+        memory = self.encode(batch.source)
+        packing = Packing((batch.target.ids != PAD).sum(1))
+        x = self.decoder(self.target.packed(batch.previous), packing, memory)  # (N, D)
+        if self.copy is None:
+            return self.logits(x).log_softmax(-1, self.target.weight.dtype)
+        x, states = packing.pad(x), memory.packing.pad(memory.states)
+        return packing.pack(self.copy(self.logits(x), x, states, memory.bias(), batch.source))[
+            :, : len(self.target.weight)
+        ]
+
+    def encode(self, source: Tokens) -> Memory:
+        return self.encoder(self.source.packed(source), Packing((source.ids != PAD).sum(1)))
+
+    def logits(self, x: Tensor) -> Tensor:
+        return F.linear(x, (self.output or self.target).weight)
+
+    def start(self, source: Tensor) -> State:
+        memory = self.encode(Tokens(source))
+        state = self.decoder.start(memory)
+        if self.copy is not None:
+            state.sentences.update(source=source, states=memory.packing.pad(memory.states), bias=memory.bias())
+        return state
+
+    def step(self, previous: Tensor, state: State) -> Tensor:
+        """The last token of each hypothesis (B, K) in, the next one's log-probabilities (B, K, V) out."""
+        x = self.decoder.step(self.target(torch.where(previous < len(self.target.weight), previous, UNK)), state)
+        if self.copy is None:
+            return self.logits(x).log_softmax(-1)
+        kept = state.sentences
+        return self.copy(self.logits(x), x, kept["states"], kept["bias"], Tokens(kept["source"]))

@@ -1,0 +1,118 @@
+"""The pre-norm Transformer, on packed tokens."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from metacomp.lightning_modules.models.attention import Attention, Plan
+from metacomp.lightning_modules.models.dropout import Dropout
+from metacomp.lightning_modules.models.embedding import sinusoids
+from metacomp.lightning_modules.models.layer_norm import LayerNorm
+from metacomp.lightning_modules.models.packing import Arrangement, Memory, Packing
+from metacomp.lightning_modules.models.sizes import Rate, Size, checked
+from metacomp.lightning_modules.models.state import State
+
+
+class FeedForward(nn.Module):
+    def __init__(self, size: int, inner: int, dropout: float) -> None:
+        super().__init__()
+        self.expand, self.dropout, self.contract = nn.Linear(size, inner), Dropout(dropout), nn.Linear(inner, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        inner, scale = self.dropout.after_relu(self.expand(x)), self.dropout.scale
+        return F.linear(inner, self.contract.weight if scale == 1 else self.contract.weight * scale, self.contract.bias)
+
+
+class Layer(nn.Module):
+    def __init__(self, size: int, heads: int, inner: int, dropout: float, inner_dropout: float, cross: bool) -> None:
+        super().__init__()
+        self.own_norm, self.own = LayerNorm(size), Attention(size, heads, inner_dropout)
+        if cross:
+            self.cross_norm, self.cross = LayerNorm(size), Attention(size, heads, inner_dropout)
+        self.feed_norm, self.feed = LayerNorm(size), FeedForward(size, inner, inner_dropout)
+        self.dropout = Dropout(dropout)
+        for matrix in self.parameters():
+            if matrix.dim() > 1:
+                nn.init.xavier_uniform_(matrix)
+
+    def forward(self, x: Tensor, own: Plan, memory: Tensor | None = None, cross: Plan | None = None) -> Tensor:
+        normed = self.own_norm(x)  # (N, D)
+        x = self.dropout.onto(x, self.own(normed, normed, own))
+        if memory is not None:
+            x = self.dropout.onto(x, self.cross(self.cross_norm(x), memory, cross))
+        return self.dropout.onto(x, self.feed(self.feed_norm(x)))
+
+    def step(self, x: Tensor, state: State, name: str) -> Tensor:
+        x = x + self.own.over_past(self.own_norm(x), state, name)  # (B, K, D)
+        x = x + self.cross.over_source(self.cross_norm(x), state.sentences[name], state.sentences["bias"])
+        return x + self.feed(self.feed_norm(x))
+
+
+class _Stack(nn.Module):
+    cross: bool
+
+    @checked
+    def __init__(
+        self,
+        *,
+        hidden: Size,
+        layers: Size,
+        heads: Size,
+        feed_forward: Size,
+        dropout: Rate,
+        inner_dropout: Rate,
+        positions: bool,
+    ) -> None:
+        """`inner_dropout` acts on attention weights and inside the feed-forward block, `dropout` everywhere else."""
+        super().__init__()
+        self.embedding = self.hidden = hidden
+        self.heads, self.positions = heads, positions
+        self.layers = nn.ModuleList(
+            Layer(hidden, heads, feed_forward, dropout, inner_dropout, self.cross) for _ in range(layers)
+        )
+        self.dropout, self.norm = Dropout(dropout), LayerNorm(hidden)
+        if not self.cross:
+            self.summary = nn.Parameter(torch.randn(1, hidden))
+
+    def placed(self, x: Tensor, positions: Tensor) -> Tensor:
+        return self.dropout(x + sinusoids(positions, x) if self.positions else x)
+
+
+class TransformerEncoder(_Stack):
+    """A learned CLS token leads the source, and its state is the summary."""
+
+    cross = False
+
+    def forward(self, x: Tensor, words: Packing) -> Memory:
+        packing = Packing(words.lengths + 1)
+        parts = Arrangement([packing.places[:, 0], packing.places[:, 1:][words.mask]], packing.size, x.device)
+        x = self.placed(parts.gather([self.summary.expand(len(words.lengths), -1), x]), packing.positions)  # (N + B, D)
+        plan = Plan(packing, packing, self.heads, causal=False, like=x)
+        for layer in self.layers:
+            x = layer(x, plan)
+        summary, states = parts.spread(self.norm(x))
+        return Memory(states, words, summary)
+
+
+class TransformerDecoder(_Stack):
+    cross = True
+
+    def forward(self, x: Tensor, packing: Packing, memory: Memory) -> Tensor:
+        x = self.placed(x, packing.positions)  # (N, D)
+        own = Plan(packing, packing, self.heads, causal=True, like=x)
+        cross = Plan(packing, memory.packing, self.heads, causal=False, like=x)
+        for layer in self.layers:
+            x = layer(x, own, memory.states, cross)
+        return self.norm(x)
+
+    def start(self, memory: Memory) -> State:
+        state = State({"bias": memory.bias()})
+        for name, layer in self.layers.named_children():
+            state.sentences[name] = layer.cross.remember(memory.states, memory.packing)  # type: ignore[union-attr,operator]
+        return state
+
+    def step(self, x: Tensor, state: State) -> Tensor:
+        x = self.placed(x, torch.tensor([state.time]))  # (B, K, D)
+        for name, layer in self.layers.named_children():
+            x = layer.step(x, state, name)  # type: ignore[operator]
+        return self.norm(x)
