@@ -11,7 +11,7 @@ import sentencepiece
 from metacomp.datamodules.example import Example
 from metacomp.kernels.base import Words
 from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.storage import read_versioned, write_json
+from metacomp.kernels.storage import digest, read_versioned, write_json
 
 FORMAT = 1
 
@@ -147,6 +147,9 @@ class Vocabulary:
         copies = self.segmenter.split(source) if max(ids, default=0) >= len(self.target) else ()
         spelt = [tokens[i - SPECIALS] if i < len(self.target) else copies[i - len(self.target)] for i in ids]
         return self.segmenter.join(spelt)
+
+    def fingerprint(self) -> str:
+        return digest([self.source.tokens, self.target.tokens])
 
     def save(self, path: Path) -> None:
         segmenter = {"kind": self.segmenter.kind, "model": base64.b64encode(self.segmenter.model).decode()}

@@ -22,7 +22,8 @@ def progress(title: str, total: int, done: int = 0, show: bool = True) -> Iterat
     columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
     live = show and console.is_terminal
     with Progress(*columns, TextColumn("{task.fields[note]}"), console=console, disable=not live) as bar:
-        task = bar.tasks[bar.add_task(title, total=total, completed=done, note="")]
+        bar.add_task(title, total=total, completed=done, note="")
+        [task] = bar.tasks
         start = time.monotonic()
         next_line = start + 5
 

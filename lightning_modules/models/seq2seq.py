@@ -26,7 +26,9 @@ class Seq2Seq(nn.Module):
         copy: bool = False,
         tie_output: bool = False,
         scale_embeddings: bool = False,
+        **shared: Any,
     ) -> None:
+        """`shared` holds the sizes that a config states once for the encoder and the decoder to refer to."""
         super().__init__()
         if encoder.hidden != decoder.hidden:
             raise ValueError(f"the encoder's width {encoder.hidden} must equal the decoder's, {decoder.hidden}")

@@ -1,0 +1,9 @@
+_target_: metacomp.datamodules.geca.Geca
+size: ${oc.select:preset.geca.size,1}
+count: ${oc.select:preset.geca.count,2}
+max_length: ${oc.select:preset.geca.max_length,null}
+max_frequency: ${oc.select:preset.geca.max_frequency,null}
+variants: ${oc.select:preset.geca.variants,2}
+limit: ${oc.select:preset.geca.limit,1000}
+share: 0.3
+seed: 0

@@ -1,0 +1,80 @@
+# Every setting is described in docs/settings.md. Later entries of this list override earlier ones.
+defaults:
+  - _self_
+  - trainer: auto
+  - optimizer: polynomial
+  - dataset: scan_mcd1
+  - model: lstm
+  - objective: maml
+  - kernel: levenshtein
+  - noise: none
+  - augment: none
+  - logger: csv
+  - experiment: null
+
+seed: 0
+output_dir: null  # runs/<a name made from the settings>
+data_dir: ${oc.env:METACOMP_DATA,null}
+cache_dir: null  # METACOMP_CACHE, or the user's cache folder
+
+dataset:
+  trees: null
+  tokens: words
+  bpe_size: 10000
+
+kernel:
+  _target_: metacomp.kernels.partners.Partners
+  top_k: 1000
+  temperature: 4.0
+  neighbour_share: 0.5
+
+optimizer:
+  _target_: metacomp.lightning_modules.optimisation.Adam
+  lr: 1e-3
+  betas: [0.9, 0.999]
+  weight_decay: 0.0
+  clip_norm: null
+  warmup_steps: 0
+  min_lr: 1e-5
+  power: 0.5
+  plateau_factor: 0.5
+  plateau_patience: 10
+
+trainer:
+  max_steps: null  # 1,000 if max_epochs is not set either
+  max_epochs: null
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: float32
+  threads: null
+  log_every: 20
+  save_every: 100
+
+batch:
+  size: 128
+  tokens: null
+  accumulate: 1
+
+loss:
+  label_smoothing: 0.0
+  per: example
+
+search:
+  beam: 1
+  length_penalty: 1.0
+  length_base: null
+  length_ratio: 8.0
+  batch_tokens: 6000
+
+evaluation:
+  sets: null  # all of them
+  metrics: [exact_match]
+  monitor: dev
+  every_steps: null  # ten times in a run, if every_epochs is not set either
+  every_epochs: null
+  checkpoint: best
+  average: 5
+
+# What a dataset or experiment wants of an option, should that option be chosen.
+preset: {}

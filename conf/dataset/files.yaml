@@ -1,0 +1,14 @@
+_target_: metacomp.datamodules.files.Files
+name: files
+train: ???
+dev: null
+test: null
+sets: {}
+database: null
+format: null
+source: null
+target: null
+case: null
+header: null
+delimiter: null
+quoted: null

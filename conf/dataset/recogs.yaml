@@ -1,0 +1,14 @@
+# @package _global_
+dataset:
+  _target_: metacomp.datamodules.cogs.CogsFolder
+  name: recogs
+  trees: cogs
+  folder: ???
+  train: train
+  gen: gen
+  cogs_cases: true
+trainer:
+  max_steps: 6000
+evaluation:
+  checkpoint: last
+  every_steps: 1000

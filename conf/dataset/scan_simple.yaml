@@ -1,0 +1,8 @@
+# @package _global_
+dataset:
+  _target_: metacomp.datamodules.scan.Scan
+  name: scan_simple
+  split: simple
+preset:
+  geca:
+    max_length: 40

@@ -1,0 +1,3 @@
+defaults: [recogs, _self_]
+name: slog
+cogs_cases: false

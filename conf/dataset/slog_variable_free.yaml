@@ -1,0 +1,3 @@
+defaults: [slog, _self_]
+name: slog_variable_free
+trees: variable_free

@@ -1,0 +1,6 @@
+# @package _global_
+# Conklin et al. 2021, with Tree-MAML.
+defaults:
+  - override /dataset: cogs
+  - override /model: lstm
+  - override /kernel: tree

@@ -1,0 +1,8 @@
+# @package _global_
+# Guo, Kim & Rush 2020.
+defaults:
+  - geoquery_question_seqmix
+  - override /augment: geca
+
+model:
+  dropout: 0.0

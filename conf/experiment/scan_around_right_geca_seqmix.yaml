@@ -1,0 +1,12 @@
+# @package _global_
+# Guo, Kim & Rush 2020.
+defaults:
+  - scan_around_right_seqmix
+  - override /augment: geca
+
+trainer:
+  max_epochs: 150
+preset:
+  seqmix:
+    alpha: 1.0
+    repeat_short: false

@@ -1,0 +1,2 @@
+similarity:
+  _target_: metacomp.kernels.partial_tree.PartialTreeKernel

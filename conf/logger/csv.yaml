@@ -1,0 +1,2 @@
+# metrics.csv is always written.
+name: csv

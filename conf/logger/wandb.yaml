@@ -1,0 +1,4 @@
+name: wandb
+project: metacomp
+entity: null
+mode: online  # or offline

@@ -1,0 +1,2 @@
+defaults: [lstm, _self_]
+hidden: 96

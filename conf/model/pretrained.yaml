@@ -1,0 +1,3 @@
+# A Hugging Face encoder-decoder, by name or folder. Needs the `pretrained` extra.
+_target_: metacomp.lightning_modules.models.pretrained.Pretrained
+name: google-t5/t5-small

@@ -1,0 +1,2 @@
+defaults: [seqmix, _self_]
+hard: true

@@ -1,0 +1,2 @@
+_target_: metacomp.datamodules.noise.SwitchOut
+tau: 0.8

@@ -1,0 +1,2 @@
+_target_: metacomp.datamodules.noise.WordDrop
+rate: 0.1

@@ -1,0 +1,1 @@
+_target_: metacomp.lightning_modules.objectives.Joint

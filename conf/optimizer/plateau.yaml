@@ -1,0 +1,2 @@
+schedule: plateau
+betas: [0.9, 0.98]

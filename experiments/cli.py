@@ -1,0 +1,76 @@
+"""The command line. Nothing heavy is imported until a command runs."""
+
+import importlib
+import os
+import sys
+import textwrap
+from pathlib import Path
+
+from metacomp.kernels.errors import MetacompError
+
+COMMANDS = {
+    "train": "Train and score a model, or with -m a sweep. With no arguments, a demo of a few minutes.",
+    "study": "Tune methods on some seeds, test them on others, and report.",
+    "report": "Tables, figures and a web page from run folders.",
+    "predict": "One prediction for each line of a file or of standard input.",
+    "evaluate": "Score a finished run again, or on another file.",
+    "neighbours": "Build a neighbour cache, or show the neighbours of a sentence.",
+    "augment": "Write the new examples that GECA makes.",
+    "split": "Make a compositional train, dev and test split of a file, or measure one.",
+}
+
+OPTIONS = """\
+  -m, --multirun     sweep over comma-separated values, as in seed=5,6,7
+  --cfg              print the resolved config, and stop
+  --config-dir DIR   also look for config groups in DIR
+  COMMAND --help     the command's own settings"""
+
+
+def usage() -> str:
+    groups = sorted(path for path in (Path(__file__).parents[1] / "conf").iterdir() if any(path.glob("*.yaml")))
+
+    def entry(name: str, text: str) -> str:
+        return textwrap.fill(text, 110, initial_indent=f"  {name:<12}", subsequent_indent=" " * 14)
+
+    choices = [entry(group.name, " ".join(sorted(path.stem for path in group.glob("*.yaml")))) for group in groups]
+    return "\n".join(
+        [
+            "usage: metacomp [COMMAND] [-m] [group=choice ...] [key=value ...]",
+            "   eg: metacomp dataset=cogs model=transformer objective=maml kernel=tree seed=5 output_dir=runs/a",
+            "\nCommands (train is the default):",
+            *(entry(name, text) for name, text in COMMANDS.items()),
+            "\nConfig choices:",
+            *choices,
+            "\nOptions:",
+            OPTIONS,
+        ]
+    )
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    command, words = (words[0], words[1:]) if words and words[0] in COMMANDS else ("", words)
+    if {"-h", "--help"} & set(words):
+        print(_module(command).__doc__.strip() if command not in ("", "train") else usage())  # type: ignore[union-attr]
+        return 0
+    try:
+        from metacomp.experiments.arguments import Arguments
+        from metacomp.experiments.console import configure_logging
+
+        configure_logging()
+        arguments = Arguments.parse(words, list(COMMANDS))
+        return _module(command or "train").run(arguments) or 0  # type: ignore[attr-defined]
+    except MetacompError as error:
+        print(f"Error: {error}", file=sys.stderr)
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"Error: {error}. Check the path, its permissions and the free space.", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        return 130
+    return 1
+
+
+def _module(command: str) -> object:
+    return importlib.import_module(f"metacomp.experiments.commands.{command}")

@@ -1,0 +1,183 @@
+"""Checking a list of runs, then handing them to one of Hydra's launchers."""
+
+import logging
+import os
+import tempfile
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+from hydra._internal.callbacks import Callbacks
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from joblib import cpu_count, effective_n_jobs
+
+from metacomp.experiments.composing import Config, composed
+from metacomp.experiments.console import configure_logging
+from metacomp.experiments.devices import is_leader, share_of_cores, spawn, started_outside, tune_process
+from metacomp.experiments.plan import Plan, build_model
+from metacomp.experiments.run_folder import RunFolder
+from metacomp.experiments.training import Training
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.storage import digest
+
+log = logging.getLogger(__name__)
+
+
+def folder_of(config: Config) -> RunFolder:
+    return RunFolder(Path(config["output_dir"]).expanduser())
+
+
+def check_all(configs: Sequence[Config]) -> list[Plan]:
+    """Find every fault in the settings, the data and the folders before the first run starts."""
+    plans = [Plan.of(config) for config in configs]
+    loaded: dict[str, Any] = {}
+    for config, plan in zip(configs, plans, strict=True):
+        if (key := digest(config["dataset"])) not in loaded:
+            corpus = plan.dataset.load(plan.store)
+            loaded[key] = corpus, corpus.checksums()
+        corpus, checksums = loaded[key]
+        plan.check_corpus(corpus)
+        folder_of(config).check(config, checksums)
+        if (key := digest([config["dataset"], config["model"]])) not in loaded:
+            loaded[key] = bool(build_model(plan.model, plan.vocabulary(corpus)))
+    return plans
+
+
+def run(config: Config, threads: int | None = None, gpu: int | None = None) -> None:
+    """Bring one run to its end, in as many processes as it asks for."""
+    configure_logging()
+    hardware = Plan.of(config).trainer
+    hardware.check()
+    threads = hardware.threads or threads or share_of_cores(hardware.local_processes)
+    if hardware.processes > 1 and not started_outside():
+        spawn(partial(run, config, threads), hardware.processes)
+        return
+    if not is_leader():
+        logging.getLogger("metacomp").setLevel(logging.ERROR)
+    tune_process(threads)
+    training, folder = Training(config), folder_of(config)
+    folder.check(config, training.corpus.checksums())
+    with ExitStack() as stack:
+        if is_leader():
+            stack.enter_context(folder.locked())
+        if folder.result():
+            log.info("%s is complete already.", folder.path)
+            return
+        with _recording_failure(folder, config):
+            training.run(folder, gpu)
+
+
+@contextmanager
+def _recording_failure(folder: RunFolder, config: Config, always: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_leader() and (always or folder.config()):
+            folder.write_config(config)
+            kind = "" if isinstance(error, MetacompError) else f"{type(error).__name__}: "
+            folder.write("failure.json", {"error": f"{kind}{error}"})
+        raise
+
+
+@dataclass(frozen=True)
+class _Jobs:
+    """The function that a launcher calls, perhaps in another process or on another machine."""
+
+    configs: Sequence[Config]
+    directory: Path
+    threads: int | None
+    gpu_locks: Path | None
+
+    def __call__(self, launched: Any) -> None:
+        os.chdir(self.directory)
+        configure_logging()
+        config = self.configs[launched.job]
+        folder = folder_of(config)
+        log.info("Run %d of %d: %s", launched.job + 1, len(self.configs), folder.path)
+        try:
+            with _recording_failure(folder, config, always=True), self._gpu() as gpu:
+                run(config, self.threads, gpu)
+        except Exception as error:  # One failed run must not stop the rest.
+            log.warning(
+                "%s failed: %s", folder.path, error if isinstance(error, MetacompError) else traceback.format_exc()
+            )
+
+    @contextmanager
+    def _gpu(self) -> Iterator[int | None]:
+        with free_slot(self.gpu_locks, torch.cuda.device_count()) if self.gpu_locks else ExitStack() as slot:
+            yield slot if isinstance(slot, int) else None
+
+
+@contextmanager
+def free_slot(locks: Path, slots: int) -> Iterator[int]:
+    """Hold a number below `slots` that no other process holds."""
+    while True:
+        for slot in range(slots):
+            with ExitStack() as stack:
+                try:
+                    stack.enter_context(FileLock(locks / str(slot)).acquire(timeout=0.1))
+                except Timeout:
+                    continue
+                yield slot
+                return
+
+
+def launch(configs: Sequence[Config], overrides: Sequence[str], folder: Path) -> None:
+    """Run those that are not complete. `overrides` choose and configure the launcher; `folder` takes its logs."""
+    with composed("launch", overrides) as settings, tempfile.TemporaryDirectory() as locks:
+        settings.hydra.sweep.dir = str(folder.resolve()).replace("${", "\\${")
+        at_once, threads, share_gpus = _fit_to_machine(settings, [Plan.of(config) for config in configs])
+        loader = GlobalHydra.instance().config_loader()
+        if not (waiting := [config for config in configs if not folder_of(config).result()]):
+            return
+        log.info("%d of %d runs are still to do.", len(waiting), len(configs))
+        for config in waiting:
+            (folder_of(config).path / "failure.json").unlink(missing_ok=True)
+        launcher = Plugins.instance().instantiate_launcher(
+            hydra_context=HydraContext(loader, Callbacks(settings)),
+            task_function=_Jobs(waiting, Path.cwd(), threads, Path(locks) if share_gpus else None),
+            config=settings,
+        )
+        for start in range(0, len(waiting), at_once or len(waiting)):
+            numbers = range(start, min(len(waiting), start + (at_once or len(waiting))))
+            try:
+                launcher.launch([[f"job={number}"] for number in numbers], start)
+            except Exception as error:  # A process was killed, or the cluster refused the jobs.
+                log.warning("The launcher failed: %s", str(error).strip().partition("\n")[0])
+
+
+def _fit_to_machine(settings: Any, plans: Sequence[Plan]) -> tuple[int | None, int | None, bool]:
+    """How many jobs to hand over at once, the threads of each, and whether they share out this machine's GPUs."""
+    if started_outside():
+        raise MetacompError("Each process that torchrun or srun started would repeat the sweep. Start it once.")
+    kind, launcher = settings.hydra.runtime.choices["hydra/launcher"], settings.hydra.launcher
+    if kind not in ("basic", "joblib", "submitit_local"):
+        return None, None, False  # The jobs run elsewhere, where they are checked.
+    for plan in plans:
+        plan.trainer.check()
+    if kind == "basic":
+        return None, None, False
+    if any(plan.trainer.processes > 1 for plan in plans):
+        raise MetacompError(
+            f"The {kind} launcher cannot run jobs of several processes. Drop it, or set trainer.devices=1."
+        )
+    cuda = any(plan.trainer.cuda for plan in plans)
+    threads = max(plan.trainer.threads or 1 for plan in plans)
+    room = torch.cuda.device_count() if cuda else max(1, cpu_count() // threads)
+    if kind == "submitit_local":  # It starts all that it is given.
+        jobs = room if cuda else max(1, min(room, cpu_count() // (launcher.cpus_per_task or 1)))
+        if cuda:
+            launcher.gpus_per_node = room
+        return jobs, max(1, cpu_count() // jobs), cuda
+    if launcher.n_jobs == 0:
+        raise MetacompError("hydra.launcher.n_jobs=0 runs nothing. Give a number of jobs, or -1 for one to a device.")
+    launcher.n_jobs = min(room, len(plans), effective_n_jobs(launcher.n_jobs))
+    return None, max(1, cpu_count() // launcher.n_jobs), cuda

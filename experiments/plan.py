@@ -1,0 +1,125 @@
+"""A run's config as checked objects. Whatever cannot work is refused here, before training starts."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import nn
+
+from metacomp.datamodules.dataset import Dataset
+from metacomp.datamodules.example import Corpus, may_select_on
+from metacomp.datamodules.geca import Augmentation
+from metacomp.datamodules.noise import Noise
+from metacomp.datamodules.paired import Batching, default_cache_dir
+from metacomp.datamodules.pool import check_readable
+from metacomp.datamodules.store import Store
+from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.experiments.building import build, construct, target_class
+from metacomp.experiments.composing import Config
+from metacomp.experiments.devices import Hardware
+from metacomp.experiments.tracking import Tracking
+from metacomp.kernels.errors import MetacompError, suggestion
+from metacomp.kernels.partners import Partners
+from metacomp.kernels.settings import Settings
+from metacomp.lightning_modules.decoding import Search
+from metacomp.lightning_modules.execution import connect
+from metacomp.lightning_modules.losses import SequenceLoss
+from metacomp.lightning_modules.metrics import Metric
+from metacomp.lightning_modules.objectives import Objective
+from metacomp.lightning_modules.optimisation import Adam
+
+
+class TrainerSettings(Hardware):
+    max_steps: PositiveInt | None
+    max_epochs: PositiveFloat | None
+    log_every: PositiveInt
+    save_every: PositiveInt
+
+
+class Evaluation(Settings):
+    sets: list[str] | None
+    metrics: Annotated[list[Metric], Field(min_length=1)]
+    monitor: str | None
+    every_steps: PositiveInt | None
+    every_epochs: PositiveFloat | None
+    checkpoint: Literal["best", "last", "average"]
+    average: PositiveInt
+
+
+class Plan(Settings):
+    seed: Annotated[int, Field(ge=0, lt=2**63)]
+    output_dir: Path | None
+    data_dir: Path | None
+    cache_dir: Path | None
+    dataset: Dataset
+    model: dict[str, Any]
+    objective: Objective
+    kernel: Partners
+    noise: Noise
+    augment: Augmentation
+    optimizer: Adam
+    trainer: TrainerSettings
+    batch: Batching
+    loss: SequenceLoss
+    search: Search
+    evaluation: Evaluation
+    logger: Tracking
+    choices: dict[str, Any]
+    study: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, config: Config) -> "Plan":
+        sections = build({key: value for key, value in config.items() if key != "model"}, "", Settings)
+        plan = construct(cls, sections | {"model": config.get("model")}, "")
+        plan._check()
+        return plan
+
+    @property
+    def store(self) -> Store:
+        data_dir = self.data_dir and self.data_dir.expanduser()
+        return Store(data_dir, (self.cache_dir or default_cache_dir()).expanduser())
+
+    @property
+    def uses_kernel(self) -> bool:
+        return self.objective.paired or self.noise.uses_kernel
+
+    def _check(self) -> None:
+        check_readable(self.kernel.similarity, self.dataset.trees)
+        monitor = self.evaluation.monitor
+        if monitor is not None and not may_select_on(monitor):
+            raise MetacompError(
+                f"evaluation.monitor={monitor} would choose a checkpoint on test data. Use dev, or a set named *_dev."
+            )
+        if monitor is None and (self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau"):
+            raise MetacompError(
+                "The best checkpoint and the plateau schedule need a dev score. Set evaluation.monitor."
+            )
+        if self.trainer.precision != "float32" and getattr(self.objective, "gradient", None) == "finite_difference":
+            raise MetacompError("Finite differences are lost in bfloat16's rounding. Set trainer.precision=float32.")
+
+    def check_corpus(self, corpus: Corpus) -> None:
+        wanted = {"evaluation.sets": self.evaluation.sets or [], "evaluation.monitor": [self.evaluation.monitor]}
+        for key, names in wanted.items():
+            for name in filter(None, names):
+                if name not in corpus.evaluation:
+                    raise MetacompError(
+                        f"{key}: {self.dataset.name} has no set '{name}'. {suggestion(name, corpus.evaluation)}"
+                    )
+        if "execution" in self.evaluation.metrics:
+            if corpus.database is None:
+                raise MetacompError("Execution accuracy needs a database. Set dataset.database, or drop that metric.")
+            connect(corpus.database).close()
+
+    def vocabulary(self, corpus: Corpus) -> Vocabulary:
+        """The model's own, if it is pretrained; else one learned from the original training examples."""
+        if own := getattr(target_class(self.model, "model", nn.Module), "own_vocabulary", None):
+            return own(self.model)
+        return Vocabulary.learn(corpus.train, self.dataset.tokens, self.dataset.bpe_size)
+
+
+def build_model(section: Config, vocabulary: Vocabulary, seed: int = 0) -> nn.Module:
+    """The weights depend on the seed and the model alone, whatever the method."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        return build(section, "model", nn.Module, vocabulary=vocabulary)
