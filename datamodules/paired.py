@@ -1,13 +1,11 @@
 """The LightningDataModule: meta-train batches, each with its batch of partners."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 import torch
 from pydantic import PositiveInt
 from pytorch_lightning import LightningDataModule
@@ -31,10 +29,6 @@ class Batching(Settings):
     """If set, in place of `size`: batches of like length, with at most this many tokens a side."""
     accumulate: PositiveInt = 1
     """Batches in a step."""
-
-
-def default_cache_dir() -> Path:
-    return Path(os.environ.get("METACOMP_CACHE") or platformdirs.user_cache_dir("metacomp"))
 
 
 class PairedDataModule(LightningDataModule):
@@ -69,8 +63,8 @@ class PairedDataModule(LightningDataModule):
                 everything,
                 partners.similarity,
                 partners.top_k,
-                Path(cache_dir or default_cache_dir()),
-                trees,
+                cache_dir=cache_dir,
+                trees=trees,
                 characters=vocabulary.segmenter.kind == "characters",
                 threads=torch.get_num_threads(),
             )

@@ -9,6 +9,7 @@ import numpy as np
 
 from metacomp.datamodules.batch import Batch, Sequences, Tokens
 from metacomp.datamodules.example import Example, check_length
+from metacomp.datamodules.store import default_cache_dir
 from metacomp.datamodules.target_trees import TreeFormat, target_tree
 from metacomp.datamodules.vocabulary import Characters, Vocabulary
 from metacomp.kernels.base import Kernel
@@ -38,14 +39,18 @@ def kernel_items(kernel: Kernel, examples: Sequence[Example], trees: TreeFormat 
 def find_neighbours(
     examples: Sequence[Example],
     kernel: Kernel,
-    k: int,
-    cache_dir: Path,
+    k: int = 1000,
+    *,
+    cache_dir: str | Path | None = None,
     trees: TreeFormat | None = None,
     characters: bool = False,
     threads: int | None = None,
 ) -> Neighbours:
-    items = kernel_items(kernel, examples, trees, characters)
-    return cached_neighbours(kernel, items, [example.source for example in examples], k, cache_dir, threads)
+    """Each example's k nearest others, from the cache. The tree kernels need the targets' format in `trees`."""
+    if k < 1 or not examples:
+        raise MetacompError("Neighbours need at least one example, and k of at least 1.")
+    items, folder = kernel_items(kernel, examples, trees, characters), Path(cache_dir or default_cache_dir())
+    return cached_neighbours(kernel, items, [example.source for example in examples], k, folder, threads)
 
 
 class Pool:

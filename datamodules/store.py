@@ -4,15 +4,21 @@ import csv
 import hashlib
 import logging
 import lzma
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import platformdirs
 import pooch
 
 from metacomp.kernels.errors import MetacompError
 
 log = logging.getLogger(__name__)
+
+
+def default_cache_dir() -> Path:
+    return Path(os.environ.get("METACOMP_CACHE") or platformdirs.user_cache_dir("metacomp"))
 
 
 @cache

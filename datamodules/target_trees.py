@@ -95,3 +95,11 @@ def target_tree(example: Example, form: TreeFormat) -> Tree:
     if level or nodes > MAX_NODES:
         raise MetacompError(too_large)
     return tree
+
+
+def is_tree(example: Example, form: TreeFormat) -> bool:
+    try:
+        target_tree(example, form)
+    except MetacompError:
+        return False
+    return True

@@ -82,7 +82,12 @@ class Arguments:
 
 
 def _values(overrides: Sequence[Override]) -> dict[str, Any]:
-    """With no sweep to make, a comma is part of the text."""
-    return {
-        o.key_or_group: str(o.input_line).partition("=")[2] if o.is_sweep_override() else o.value() for o in overrides
-    }
+    """Dotted keys nest. With no sweep to make, a comma is part of the text."""
+    values: dict[str, Any] = {}
+    for override in overrides:
+        section, _, key = override.key_or_group.rpartition(".")
+        text = str(override.input_line).partition("=")[2]
+        if not isinstance(place := values.setdefault(section, {}) if section else values, dict):
+            raise MetacompError(f"{section} is set both as a whole and by {override.key_or_group}. Keep one.")
+        place[key] = text if override.is_sweep_override() else override.value()
+    return values

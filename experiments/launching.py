@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -19,11 +19,12 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from joblib import cpu_count, effective_n_jobs
 
+from metacomp.datamodules.example import Corpus
 from metacomp.experiments.composing import Config, composed
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.devices import is_leader, share_of_cores, spawn, started_outside, tune_process
 from metacomp.experiments.plan import Plan, build_model
-from metacomp.experiments.run_folder import RunFolder
+from metacomp.experiments.run_folder import Busy, RunFolder, locked
 from metacomp.experiments.training import Training
 from metacomp.kernels.errors import MetacompError
 from metacomp.kernels.storage import digest
@@ -35,7 +36,7 @@ def folder_of(config: Config) -> RunFolder:
     return RunFolder(Path(config["output_dir"]).expanduser())
 
 
-def check_all(configs: Sequence[Config]) -> list[Plan]:
+def check_all(configs: Sequence[Config], also: Callable[[Plan, Corpus], None] | None = None) -> None:
     """Find every fault in the settings, the data and the folders before the first run starts."""
     plans = [Plan.of(config) for config in configs]
     loaded: dict[str, Any] = {}
@@ -45,10 +46,11 @@ def check_all(configs: Sequence[Config]) -> list[Plan]:
             loaded[key] = corpus, corpus.checksums()
         corpus, checksums = loaded[key]
         plan.check_corpus(corpus)
+        if also:
+            also(plan, corpus)
         folder_of(config).check(config, checksums)
         if (key := digest([config["dataset"], config["model"]])) not in loaded:
             loaded[key] = bool(build_model(plan.model, plan.vocabulary(corpus)))
-    return plans
 
 
 def run(config: Config, threads: int | None = None, gpu: int | None = None) -> None:
@@ -67,7 +69,7 @@ def run(config: Config, threads: int | None = None, gpu: int | None = None) -> N
     folder.check(config, training.corpus.checksums())
     with ExitStack() as stack:
         if is_leader():
-            stack.enter_context(folder.locked())
+            stack.enter_context(locked(folder.path))
         if folder.result():
             log.info("%s is complete already.", folder.path)
             return
@@ -80,7 +82,7 @@ def _recording_failure(folder: RunFolder, config: Config, always: bool = False) 
     try:
         yield
     except Exception as error:
-        if is_leader() and (always or folder.config()):
+        if is_leader() and not isinstance(error, Busy) and (always or folder.config()):
             folder.write_config(config)
             kind = "" if isinstance(error, MetacompError) else f"{type(error).__name__}: "
             folder.write("failure.json", {"error": f"{kind}{error}"})
@@ -132,6 +134,7 @@ def free_slot(locks: Path, slots: int) -> Iterator[int]:
 
 def launch(configs: Sequence[Config], overrides: Sequence[str], folder: Path) -> None:
     """Run those that are not complete. `overrides` choose and configure the launcher; `folder` takes its logs."""
+    configs = list({config["output_dir"]: config for config in configs}.values())
     with composed("launch", overrides) as settings, tempfile.TemporaryDirectory() as locks:
         settings.hydra.sweep.dir = str(folder.resolve()).replace("${", "\\${")
         at_once, threads, share_gpus = _fit_to_machine(settings, [Plan.of(config) for config in configs])
@@ -170,7 +173,7 @@ def _fit_to_machine(settings: Any, plans: Sequence[Plan]) -> tuple[int | None, i
             f"The {kind} launcher cannot run jobs of several processes. Drop it, or set trainer.devices=1."
         )
     cuda = any(plan.trainer.cuda for plan in plans)
-    threads = max(plan.trainer.threads or 1 for plan in plans)
+    threads = max((plan.trainer.threads or 1 for plan in plans), default=1)
     room = torch.cuda.device_count() if cuda else max(1, cpu_count() // threads)
     if kind == "submitit_local":  # It starts all that it is given.
         jobs = room if cuda else max(1, min(room, cpu_count() // (launcher.cpus_per_task or 1)))
@@ -179,5 +182,5 @@ def _fit_to_machine(settings: Any, plans: Sequence[Plan]) -> tuple[int | None, i
         return jobs, max(1, cpu_count() // jobs), cuda
     if launcher.n_jobs == 0:
         raise MetacompError("hydra.launcher.n_jobs=0 runs nothing. Give a number of jobs, or -1 for one to a device.")
-    launcher.n_jobs = min(room, len(plans), effective_n_jobs(launcher.n_jobs))
+    launcher.n_jobs = min(room, max(1, len(plans)), effective_n_jobs(launcher.n_jobs))
     return None, max(1, cpu_count() // launcher.n_jobs), cuda

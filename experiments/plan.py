@@ -1,5 +1,6 @@
 """A run's config as checked objects. Whatever cannot work is refused here, before training starts."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,12 +9,13 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import nn
 
 from metacomp.datamodules.dataset import Dataset
-from metacomp.datamodules.example import Corpus, may_select_on
+from metacomp.datamodules.example import Corpus, Example, may_select_on
 from metacomp.datamodules.geca import Augmentation
 from metacomp.datamodules.noise import Noise
-from metacomp.datamodules.paired import Batching, default_cache_dir
+from metacomp.datamodules.paired import Batching
 from metacomp.datamodules.pool import check_readable
-from metacomp.datamodules.store import Store
+from metacomp.datamodules.store import Store, default_cache_dir
+from metacomp.datamodules.target_trees import is_tree
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.building import build, construct, target_class
 from metacomp.experiments.composing import Config
@@ -28,6 +30,8 @@ from metacomp.lightning_modules.losses import SequenceLoss
 from metacomp.lightning_modules.metrics import Metric
 from metacomp.lightning_modules.objectives import Objective
 from metacomp.lightning_modules.optimisation import Adam
+
+log = logging.getLogger(__name__)
 
 
 class TrainerSettings(Hardware):
@@ -110,6 +114,18 @@ class Plan(Settings):
             if corpus.database is None:
                 raise MetacompError("Execution accuracy needs a database. Set dataset.database, or drop that metric.")
             connect(corpus.database).close()
+
+    def augmented(self, corpus: Corpus) -> list[Example]:
+        """The new examples to train on. For a tree kernel, only those whose targets are still trees."""
+        new = self.augment(corpus.train, self.store.cache_dir)
+        kernel, trees = self.kernel.similarity, self.dataset.trees
+        if trees and kernel and kernel.reads == "tree" and self.uses_kernel:
+            made, new = len(new), [example for example in new if is_tree(example, trees)]
+            if len(new) < made:
+                log.warning("%d of %d new examples are left out: their targets are not trees.", made - len(new), made)
+        if not new and type(self.augment) is not Augmentation:
+            raise MetacompError("GECA found no new example. Raise augment.size or augment.count, or use augment=none.")
+        return new
 
     def vocabulary(self, corpus: Corpus) -> Vocabulary:
         """The model's own, if it is pretrained; else one learned from the original training examples."""

@@ -46,6 +46,24 @@ def default_name(config: Config) -> str:
     return "-".join([*words, fingerprint(config), f"seed{config['seed']}"])
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only process that works in a folder, and clear up after one that was killed there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=2)
+    except Timeout:
+        raise Busy(f"Another process is working in {folder}. Wait for it, or stop it.") from None
+    with lock:
+        for leftover in [*folder.glob(".*.partial"), *folder.glob("*/.*.partial")]:
+            leftover.unlink()
+        yield
+
+
+class Busy(MetacompError):
+    """The folder is another process's, so nothing may be written to it."""
+
+
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
@@ -111,18 +129,6 @@ class RunFolder:
         before = (self.result() or self.record() or {}).get("data", checksums)
         if changed := [name for name in sorted(before | checksums) if before.get(name) != checksums.get(name)]:
             raise MetacompError(f"{self.path} holds a run on other data: the {changed[0]} set has changed. {cure}")
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=2)
-        except Timeout:
-            raise MetacompError(f"Another process is training in {self.path}. Wait for it, or stop it.") from None
-        with lock:
-            for leftover in self.path.rglob(".*.partial"):
-                leftover.unlink()
-            yield
 
     def write_config(self, config: Config) -> None:
         portable = {key: value for key, value in config.items() if key not in PATH_KEYS}

@@ -71,6 +71,15 @@ def log_results(run: Any, metrics: Config, predicted: Mapping[str, Sequence[tupl
     run.log({"wrong_predictions": wandb.Table(["set", "source", "target", "case", "prediction"], rows)})
 
 
+def log_report(run: Any, tables: Mapping[str, list[list[str]]], pictures: Mapping[str, Path]) -> None:
+    import wandb
+
+    logged: dict[str, Any] = {
+        f"tables/{name}": wandb.Table(list(header), rows) for name, (header, *rows) in tables.items()
+    }
+    run.log(logged | {f"figures/{name}": wandb.Image(str(path)) for name, path in pictures.items()})
+
+
 class CurveLogger(Logger):
     """One row for each logged step. A resumed run overwrites the steps that it repeats."""
 

@@ -13,10 +13,9 @@ from typing import Any
 
 from pytorch_lightning import Trainer
 
-from metacomp.datamodules.example import Corpus, Example
+from metacomp.datamodules.example import Example
 from metacomp.datamodules.paired import PairedDataModule
 from metacomp.datamodules.summary import summarise
-from metacomp.datamodules.target_trees import target_tree
 from metacomp.experiments import display
 from metacomp.experiments.composing import Config
 from metacomp.experiments.devices import is_leader
@@ -24,7 +23,6 @@ from metacomp.experiments.plan import Plan, build_model
 from metacomp.experiments.run_folder import RunFolder
 from metacomp.experiments.supervisor import Supervisor
 from metacomp.experiments.tracking import CurveLogger, job_details, log_results
-from metacomp.kernels.errors import MetacompError
 from metacomp.kernels.progress import progress
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.decoding import Search, predict
@@ -35,28 +33,6 @@ DEFAULT_STEPS = 1_000
 LIBRARIES = ("metacomp", "torch", "pytorch-lightning", "hydra-core", "numpy", "rapidfuzz", "sacrebleu")
 
 log = logging.getLogger(__name__)
-
-
-def augmented(plan: Plan, corpus: Corpus) -> list[Example]:
-    """The new examples to train on. For a tree kernel, only those whose targets are still trees."""
-    new = plan.augment(corpus.train, plan.store.cache_dir)
-    if plan.dataset.trees and plan.kernel.similarity and plan.kernel.similarity.reads == "tree" and plan.uses_kernel:
-        if len(trees := [example for example in new if _parses(example, plan)]) < len(new):
-            log.warning(
-                "%d of %d new examples are left out: their targets are not trees.", len(new) - len(trees), len(new)
-            )
-        new = trees
-    if not new and plan.choices.get("augment") != "none":
-        raise MetacompError("The augmentation found no new example. Raise augment.size or augment.count, or use none.")
-    return new
-
-
-def _parses(example: Example, plan: Plan) -> bool:
-    try:
-        target_tree(example, plan.dataset.trees)  # type: ignore[arg-type]
-    except MetacompError:
-        return False
-    return True
 
 
 class Training:
@@ -83,7 +59,7 @@ class Training:
             batching=plan.batch,
             noise=plan.noise,
             paired=plan.objective.paired,
-            augmented=augmented(plan, self.corpus),
+            augmented=plan.augmented(self.corpus),
             augmented_share=plan.augment.share,
             trees=plan.dataset.trees,
             cache_dir=plan.store.cache_dir,
@@ -119,7 +95,14 @@ class Training:
                 folder.write_predictions(name, self.corpus.evaluation[name], predictions)
             if wandb_run is not None:
                 log_results(wandb_run, metrics, {name: folder.predictions(name) for name in predicted})
-        result = {"seed": self.plan.seed, "metrics": metrics, **facts, "data": record["data"], "versions": _versions()}
+        result = {
+            "seed": self.plan.seed,
+            "metrics": metrics,
+            **facts,
+            "case_groups": record["case_groups"],
+            "data": record["data"],
+            "versions": _versions(),
+        }
         folder.write("result.json", result)
 
     def _begin(self, folder: RunFolder) -> dict[str, Any]:

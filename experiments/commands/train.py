@@ -42,9 +42,8 @@ def _sweep(configs: list[Config], sweep: list[list[str]], launcher: list[str]) -
     distinct = len(set(parents)) == len(parents) > 1
     for config, parent in zip(configs, parents, strict=True):
         config["output_dir"] = str(parent if distinct else parent / default_name(config))
-    unique = list({config["output_dir"]: config for config in configs}.values())
-    launching.check_all(unique)
-    launching.launch(unique, launcher, parents[0].parent if distinct else parents[0])
+    launching.check_all(configs)
+    launching.launch(configs, launcher, parents[0].parent if distinct else parents[0])
 
     rows, complete = [], True
     for config, overrides in zip(configs, sweep, strict=True):

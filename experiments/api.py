@@ -1,0 +1,47 @@
+"""The Python API. What is named here keeps working in later releases; every other module is internal."""
+
+from metacomp.datamodules.batch import Batch, Tokens
+from metacomp.datamodules.dataset import Dataset
+from metacomp.datamodules.example import Corpus, Example
+from metacomp.datamodules.paired import Batching, PairedDataModule
+from metacomp.datamodules.pool import find_neighbours
+from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.experiments.trained import TrainedRun, load_run
+from metacomp.kernels.base import Kernel
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.levenshtein import LevenshteinKernel
+from metacomp.kernels.partial_tree import PartialTreeKernel
+from metacomp.kernels.partners import Partners
+from metacomp.kernels.subsequence import StringKernel
+from metacomp.kernels.tree_edit import TreeEditKernel
+from metacomp.lightning_modules.learner import Learner
+from metacomp.lightning_modules.objectives import Joint, Maml, Objective, Outcome, Supervised
+from metacomp.lightning_modules.optimisation import Adam
+
+__all__ = [
+    "Adam",
+    "Batch",
+    "Batching",
+    "Corpus",
+    "Dataset",
+    "Example",
+    "Joint",
+    "Kernel",
+    "Learner",
+    "LevenshteinKernel",
+    "Maml",
+    "MetacompError",
+    "Objective",
+    "Outcome",
+    "PairedDataModule",
+    "PartialTreeKernel",
+    "Partners",
+    "StringKernel",
+    "Supervised",
+    "Tokens",
+    "TrainedRun",
+    "TreeEditKernel",
+    "Vocabulary",
+    "find_neighbours",
+    "load_run",
+]

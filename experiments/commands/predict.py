@@ -1,0 +1,64 @@
+"""usage: metacomp predict run=FOLDER [key=value ...] < sentences.txt
+
+Writes one line for each line that it reads, in order. A blank line gives a blank line.
+
+  run             a finished run's folder
+  input           a file to read in place of standard input
+  output          a file to write in place of standard output
+  beam            the beam's width (default: the run's)
+  nbest           this many predictions on each line, parted by tabs (default 1)
+  scores          true puts each prediction's score after it, parted by a tab
+  length_penalty  a score is the log-probability over length ** length_penalty (default: the run's)
+  checkpoint      best, last, a .ckpt file, or a list of them to average (default: the one that was scored)
+  device          cpu (default) or cuda
+"""
+
+import logging
+import sys
+from pathlib import Path
+
+from pydantic import PositiveInt
+
+from metacomp.datamodules.example import check_length, to_words
+from metacomp.datamodules.text import read_lines, stream_lines
+from metacomp.datamodules.vocabulary import UNK
+from metacomp.experiments.arguments import Arguments
+from metacomp.experiments.trained import RunChoice
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.storage import write_text
+
+log = logging.getLogger(__name__)
+
+
+class Predict(RunChoice):
+    input: Path | None = None
+    output: Path | None = None
+    nbest: PositiveInt = 1
+    scores: bool = False
+
+
+def run(arguments: Arguments) -> None:
+    settings = arguments.only(Predict)
+    if settings.beam and settings.nbest > settings.beam:
+        raise MetacompError(f"nbest={settings.nbest} needs a beam at least as wide. Raise beam.")
+    if settings.input and settings.output and settings.input.resolve() == settings.output.resolve():
+        raise MetacompError(f"output={settings.output} would overwrite the input. Name another file.")
+    trained, name = settings.load(), str(settings.input or "standard input")
+    if settings.input is None and sys.stdin.isatty():
+        log.info("Type one sentence a line, then Ctrl-D.")
+    lines = read_lines(settings.input) if settings.input else list(stream_lines(sys.stdin.buffer, name))
+    encoded = [trained.vocabulary.encode_source(to_words(line)) for line in lines]
+    for number, ids in enumerate(encoded, 1):
+        check_length(ids, f"{name}, line {number}: the sentence")
+    if unseen := [number for number, ids in enumerate(encoded, 1) if UNK in ids]:
+        log.warning("%d line(s) hold words that training never saw, the first on line %d.", len(unseen), unseen[0])
+
+    found = trained.nbest(lines, beam=max(trained.search.beam, settings.nbest))
+    cells = [
+        [f"{p.text}\t{p.score:.4f}" if settings.scores else p.text for p in best[: settings.nbest]] for best in found
+    ]
+    text = "".join("\t".join(row) * bool(ids) + "\n" for row, ids in zip(cells, encoded, strict=True))
+    if settings.output:
+        write_text(settings.output, text)
+    else:
+        sys.stdout.write(text)

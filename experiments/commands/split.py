@@ -1,0 +1,100 @@
+"""usage: metacomp split input=FILE by=RULE output_dir=FOLDER [key=value ...]
+       metacomp split train=FILE test=FILE
+       metacomp split dataset=NAME
+
+The first form writes train.tsv, dev.tsv and test.tsv. The others only measure a split that exists.
+All print its atom and compound divergence beside a random split's.
+
+  input       a file of examples, or [source file,target file]
+  by          mcd (default), length, word, template or random
+  words       for by=word: what to hold out, such as jump or ['around right',jump]
+  side        for by=length: target (default) or source
+  test_share, dev_share   of the examples (default 0.1 each)
+  seed        default 0
+  trees       the targets' format, to take compounds from trees: cogs, variable_free, brackets, sexpr or sql
+  layout.KEY  how to read the files: format, source, target, case, header, delimiter, quoted
+  format      table (default) or json
+"""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from metacomp.datamodules.divergence import divergences, of_random_split
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.readers import FileLayout, Paths
+from metacomp.datamodules.splits import Splitter
+from metacomp.datamodules.target_trees import TreeFormat
+from metacomp.datamodules.writers import as_tsv
+from metacomp.experiments.arguments import Arguments, spell
+from metacomp.experiments.composing import resolve
+from metacomp.experiments.console import print_table
+from metacomp.experiments.plan import Plan
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.storage import write_text
+
+log = logging.getLogger(__name__)
+
+
+class Split(Splitter):
+    input: Paths | None = None
+    output_dir: Path | None = None
+    train: Paths | None = None
+    test: Paths | None = None
+    dataset: str | None = None
+    layout: FileLayout = FileLayout()
+    format: Literal["table", "json"] = "table"
+
+
+def run(arguments: Arguments) -> None:
+    places, rest = arguments.partition(["data_dir", "cache_dir"])
+    settings = rest.only(Split)
+    given = {name for name in ("input", "output_dir", "train", "test", "dataset") if getattr(settings, name)}
+    trees: TreeFormat | None = settings.trees
+    sets: dict[str, Sequence[Example]]
+    if given == {"dataset"}:
+        plan = Plan.of(resolve([f"dataset={spell(settings.dataset)}", *(str(place.input_line) for place in places)]))
+        corpus, trees = plan.dataset.load(plan.store), trees or plan.dataset.trees
+        sets = {"train": corpus.train, **corpus.evaluation}
+    elif given == {"train", "test"}:
+        sets = {name: settings.layout.examples(getattr(settings, name)) for name in ("train", "test")}
+    elif settings.input and settings.output_dir and len(given) == 2:
+        sets = {**settings.split(settings.layout.examples(settings.input))}
+        _write(sets, settings.output_dir)
+    else:
+        raise MetacompError(
+            "To make a split, give input and output_dir. To measure one, give train and test, or dataset."
+        )
+
+    train, rows = sets.pop("train"), {}
+    for name, examples in sets.items():
+        rows[name] = {"examples": len(examples), **divergences(train, examples, trees)._asdict()}
+    last = list(sets.values())[-1] if "test" not in sets else sets["test"]
+    rows["random"] = {"examples": len(last), **of_random_split(train, last, trees, settings.seed)._asdict()}
+    if settings.format == "json":
+        print(json.dumps(rows, indent=2))
+        return
+    cells = [
+        [
+            "a random test set" if name == "random" else name,
+            f"{row['examples']:,}",
+            f"{row['atom']:.3f}",
+            f"{row['compound']:.3f}",
+        ]
+        for name, row in rows.items()
+    ]
+    print_table(
+        ["Set", "Examples", "Atom divergence", "Compound divergence"], [["train", f"{len(train):,}", "", ""], *cells]
+    )
+
+
+def _write(sets: dict[str, Sequence[Example]], folder: Path) -> None:
+    texts = {folder / f"{name}.tsv": as_tsv(examples) for name, examples in sets.items()}
+    for path, text in texts.items():
+        if path.exists() and path.read_bytes() != text.encode():
+            raise MetacompError(f"{path} exists and holds something else. Choose another output_dir, or delete it.")
+    for path, text in texts.items():
+        write_text(path, text)
+    log.info("Wrote train.tsv, dev.tsv and test.tsv in %s.", folder)

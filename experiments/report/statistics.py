@@ -1,0 +1,56 @@
+"""Means, spreads and significance tests over seeds."""
+
+import math
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+Spread = Literal["sd", "ci"]
+SPREADS = {"sd": "standard deviation", "ci": "95% interval"}
+
+BySeed = Mapping[int, float]
+
+
+class Estimate(NamedTuple):
+    mean: float
+    spread: float | None
+    """None for a single run."""
+
+
+def estimate(values: Collection[float], spread: Spread) -> Estimate | None:
+    """The mean, with the sample standard deviation or half of Student's 95% interval."""
+    if (n := len(values)) < 2:
+        return Estimate(*values, None) if n else None  # type: ignore[call-arg,arg-type]
+    deviation = float(np.std(list(values), ddof=1))
+    half = float(stats.t.ppf(0.975, n - 1)) * deviation / math.sqrt(n)
+    return Estimate(float(np.mean(list(values))), deviation if spread == "sd" else half)
+
+
+def welch(a: BySeed, b: BySeed) -> float | None:
+    """The two-sided p-value, or None where the test is not defined: too few runs, or no variance at all."""
+    if min(len(a), len(b)) < 2 or not (_varies(a.values()) or _varies(b.values())):
+        return None
+    with warnings.catch_warnings(action="ignore"):  # SciPy remarks on a sample that is constant.
+        return float(stats.ttest_ind(list(a.values()), list(b.values()), equal_var=False).pvalue)
+
+
+def paired(a: BySeed, b: BySeed) -> float | None:
+    """The same for the differences, on the seeds that both have."""
+    differences = [a[seed] - b[seed] for seed in a if seed in b]
+    return float(stats.ttest_1samp(differences, 0).pvalue) if len(differences) > 1 and _varies(differences) else None
+
+
+def _varies(values: Collection[float]) -> bool:
+    return max(values) - min(values) > 1e-9
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's correction. A test that is not defined still counts towards the number made."""
+    corrected: list[float | None] = [None] * len(p_values)
+    least = 0.0
+    for rank, (p, place) in enumerate(sorted((p, place) for place, p in enumerate(p_values) if p is not None)):
+        corrected[place] = least = max(least, min(1.0, p * (len(p_values) - rank)))
+    return corrected

@@ -1,0 +1,1 @@
+"""The seed-split protocol: tune on some seeds, then test on others."""

@@ -1,0 +1,17 @@
+"""`study.json`: the study file, the runs that belong to it, the choices made, and every seed and setting used."""
+
+from pathlib import Path
+from typing import Any
+
+from metacomp.kernels.storage import read_versioned, write_json
+
+FORMAT = 1
+NAME = "study.json"
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    return read_versioned(folder / NAME, FORMAT) if (folder / NAME).is_file() else None
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    write_json(folder / NAME, {"format": FORMAT, **manifest})
