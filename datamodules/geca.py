@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Annotated
 
@@ -105,7 +105,7 @@ class _Swaps:
 
     def __init__(self, index: TemplateIndex) -> None:
         codes = np.random.default_rng(0).integers(2**64, size=len(index.spans) + 1, dtype=np.uint64)
-        self.fragments, self.sets = index.fragments, sum(codes[column] for column in index.fragments.T)  # Order-free.
+        self.fragments, self.sets = index.fragments, reduce(np.add, (codes[column] for column in index.fragments.T))  # Order-free.
 
         # The sequences differ from each other, so rows with one template have different fragments.
         order = np.argsort(index.templates, kind="stable")

@@ -77,7 +77,7 @@ class PairedDataModule(LightningDataModule):
         lengths = np.maximum(self.pool.sources.lengths, self.pool.targets.lengths)[: self.originals]
         if lengths.max() > budget:
             raise MetacompError(
-                f"{examples[lengths.argmax()].origin}: {lengths.max()} tokens do not fit in batch.tokens={budget}. "
+                f"{examples[int(lengths.argmax())].origin}: {lengths.max()} tokens do not fit in batch.tokens={budget}. "
                 "Raise batch.tokens, or remove the sentence."
             )
         return ByTokens(lengths, round(budget * (1 - self.share)), self.seed)

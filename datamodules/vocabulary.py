@@ -101,7 +101,7 @@ class PretrainedPieces(Segmenter):
         return tuple(self.tokenizer.decoder.decode(list(tokens)).split())
 
     def pieces(self) -> list[str]:
-        return [self.tokenizer.id_to_token(number) for number in range(self.tokenizer.get_vocab_size())]
+        return [self.tokenizer.id_to_token(number) or "" for number in range(self.tokenizer.get_vocab_size())]
 
 
 SEGMENTERS = {segmenter.kind: segmenter for segmenter in (Segmenter, Characters, BytePairs, PretrainedPieces)}
@@ -127,7 +127,9 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, examples: Sequence[Example], tokens: str = "words", bpe_size: int = 10_000) -> "Vocabulary":
-        segmenter = BytePairs.learn(examples, bpe_size) if tokens == "bpe" else SEGMENTERS[tokens]()
+        if tokens not in ("words", "characters", "bpe"):
+            raise MetacompError(f"There are no '{tokens}' tokens. Choose words, characters or bpe.")
+        segmenter = BytePairs.learn(examples, bpe_size) if tokens == "bpe" else SEGMENTERS[tokens](b"")
 
         def by_frequency(sentences: Iterable[Words]) -> list[str]:
             counts = Counter(token for words in sentences for token in segmenter.split(words))

@@ -79,7 +79,7 @@ def resolve_one(arguments: Arguments) -> Config:
 
 
 def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {f"{prefix}{key}": value}
     return flat

@@ -54,7 +54,8 @@ def scores(metrics: Mapping[str, Any], roles: Mapping[str, str]) -> None:
             parts = [*values.get("groups", {}).items(), *values.get("cases", {}).items()]
             rows += [row(f"  {part or '(no case)'}", numbers) for part, numbers in parts[:50]]
     print_table(["Set", "Examples", *(METRICS[name][0] + " %" * (METRICS[name][1] == 100) for name in names)], rows)
-    for name, signature in next(iter(metrics.values()), {}).get("signatures", {}).items():
+    signatures = {name: text for values in metrics.values() for name, text in values.get("signatures", {}).items()}
+    for name, signature in signatures.items():
         results.print(f"{METRICS[name][0]}: {signature}")
 
 

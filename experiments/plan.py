@@ -103,9 +103,9 @@ class Plan(Settings):
             raise MetacompError("Finite differences are lost in bfloat16's rounding. Set trainer.precision=float32.")
 
     def check_corpus(self, corpus: Corpus) -> None:
-        wanted = {"evaluation.sets": self.evaluation.sets or [], "evaluation.monitor": [self.evaluation.monitor]}
-        for key, names in wanted.items():
-            for name in filter(None, names):
+        monitored = [self.evaluation.monitor] if self.evaluation.monitor else []
+        for key, names in ("evaluation.sets", self.evaluation.sets or []), ("evaluation.monitor", monitored):
+            for name in names:
                 if name not in corpus.evaluation:
                     raise MetacompError(
                         f"{key}: {self.dataset.name} has no set '{name}'. {suggestion(name, corpus.evaluation)}"

@@ -36,7 +36,7 @@ def _partial_trees(trees: Sequence[Tree], listed: np.ndarray) -> Occurrences:
         return parts
 
     rows, ends = np.flatnonzero(listed), [0]
-    for row in rows:
+    for row in rows.tolist():
         rooted_at(trees[row])
         ends.append(len(features))
     return Occurrences(np.repeat(rows, np.diff(ends)), np.array(features, np.int64))

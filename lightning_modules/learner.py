@@ -36,7 +36,7 @@ class Learner(LightningModule):
     ) -> None:
         super().__init__()
         self.model, self.objective, self.optimizer, self.loss = model, objective, optimizer, loss
-        self.seed, self.bfloat16 = seed, bfloat16
+        self.seed, self.autocast = seed, bfloat16
         self.automatic_optimization = False
         self.dev_scores: list[float] = []
         """What the plateau schedule watches; higher is better."""
@@ -48,12 +48,12 @@ class Learner(LightningModule):
         """The meta-train and meta-test losses, as functions of the trainable parameters."""
         rank, processes = (self.global_rank, self.trainer.world_size) if self._trainer else (0, 1)
         seeds = generator(self.seed, Stream.DROPOUT, batch.step, rank).integers(2**62, size=2).tolist()
-        fixed = {name: value for name, value in self.model.named_parameters() if not value.requires_grad}
+        fixed: Parameters = {name: value for name, value in self.model.named_parameters() if not value.requires_grad}
         fixed |= dict(self.model.named_buffers())
 
         def loss_of(shard: Shard, seed: int) -> BatchLoss:
             def function(theta: Parameters, piece: Batch) -> Tensor:
-                with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16, cache_enabled=False):
+                with torch.autocast(self.device.type, torch.bfloat16, self.autocast, cache_enabled=False):
                     log_probs = functional_call(self.model, fixed | theta, (piece,), strict=True)
                 return self.loss(log_probs, piece.target) / self.loss.divisor(shard)
 

@@ -1,6 +1,6 @@
 """Scores of predictions against the raw targets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from sacrebleu.metrics import BLEU, CHRF
@@ -10,7 +10,7 @@ from metacomp.lightning_modules.execution import execution_accuracy
 
 Metric = Literal["exact_match", "execution", "bleu", "tokenised_bleu", "chrf"]
 
-CORPUS_METRICS = {
+CORPUS_METRICS: dict[str, Callable[[], BLEU | CHRF]] = {
     "bleu": lambda: BLEU(force=True),
     "tokenised_bleu": lambda: BLEU(tokenize="none", smooth_method="none", force=True),  # As multi-bleu.perl.
     "chrf": CHRF,

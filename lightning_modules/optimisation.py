@@ -25,7 +25,7 @@ class Adam(Settings):
     plateau_factor: Fraction = 0.5
     plateau_patience: NonNegativeInt = 10
 
-    def build(self, parameters: Iterable[torch.nn.Parameter]) -> torch.optim.Optimizer:
+    def build(self, parameters: Iterable[torch.Tensor]) -> torch.optim.Optimizer:
         return torch.optim.AdamW(parameters, self.lr, self.betas, weight_decay=self.weight_decay, fused=True)
 
     def rate(self, step: int, steps: int, scores: Sequence[float] = ()) -> float:

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 class Evaluate(RunChoice):
     sets: list[str] | None = None
     input: Paths | None = None
-    layout: dict[str, Any] | None = None
+    layout: FileLayout | None = None
     metrics: list[Metric] | None = None
     database: Path | None = None
     output_dir: Path | None = None
@@ -48,7 +48,10 @@ def run(arguments: Arguments) -> None:
     trained, folder = settings.load(), RunFolder(settings.run.expanduser())
     if settings.output_dir and settings.output_dir.resolve() == (folder.path / "predictions").resolve():
         raise MetacompError("output_dir would overwrite the run's own predictions. Name another folder.")
-    sets = {"input": _read(settings, trained.config)} if settings.input else _stored_sets(folder, settings.sets)
+    if settings.input:
+        sets = {"input": _read(settings.input, settings.layout, trained.config["dataset"])}
+    else:
+        sets = _stored_sets(folder, settings.sets)
     metrics = settings.metrics or trained.config["evaluation"]["metrics"]
     database = _database(settings, trained.config) if "execution" in metrics else None
     groups = (folder.record() or {})["case_groups"]
@@ -66,12 +69,9 @@ def run(arguments: Arguments) -> None:
         display.scores(scores, display.roles(trained.config["dataset"]))
 
 
-def _read(settings: Evaluate, config: dict[str, Any]) -> list[Example]:
-    dataset = config["dataset"]
-    as_trained = {key: dataset.get(key) for key in FileLayout.model_fields} if "header" in dataset else {}
-    return construct(FileLayout, as_trained if settings.layout is None else settings.layout, "layout").examples(
-        settings.input
-    )  # type: ignore[arg-type]
+def _read(paths: Paths, layout: FileLayout | None, dataset: dict[str, Any]) -> list[Example]:
+    as_trained = {key: dataset[key] for key in FileLayout.model_fields} if "header" in dataset else {}
+    return (layout or FileLayout(**as_trained)).examples(paths)
 
 
 def _stored_sets(folder: RunFolder, names: list[str] | None) -> dict[str, list[Example]]:

@@ -20,7 +20,7 @@ class Run:
     result: dict[str, Any] | None
 
     @classmethod
-    def read(cls, path: Path, seed: int | None = None) -> "Run":
+    def read(cls, path: Path, seed: int = 0) -> "Run":
         config = RunFolder(path).config() or {}
         return cls(RunFolder(path), config.get("seed", seed), config, RunFolder(path).result())
 
@@ -116,7 +116,8 @@ def find_comparisons(roots: Sequence[Path]) -> list[Comparison]:
 
 def _of_study(folder: Path) -> Iterator[Comparison]:
     record = manifest.read_manifest(folder) or {}
-    spec, comparisons = record["spec"], {}
+    spec = record["spec"]
+    comparisons: dict[str, Comparison] = {}
 
     def group(name: str, folders: dict[str, str], seeds: list[int]) -> Group:
         return Group(name, [Run.read(folder / path, int(seed)) for seed, path in folders.items()], len(seeds))

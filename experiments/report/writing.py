@@ -130,4 +130,4 @@ def _best_run(analysis: Analysis) -> str | None:
         run for method in analysis.methods for run in method.finished if run.result and "dev" in run.result["metrics"]
     ]
     best = max(runs, key=lambda run: (run.result or {})["metrics"]["dev"].get(analysis.chosen_by, 0), default=None)
-    return best and f"The run with the best dev score is {os.path.relpath(best.folder.path)}"
+    return f"The run with the best dev score is {os.path.relpath(best.folder.path)}" if best else None

@@ -35,10 +35,10 @@ def dry_run(study: Study) -> None:
     for entry in study.entries:
         tuned = all(launching.folder_of(config).result() for each in entry.candidates for config in each.tuning)
         choice = study.choice(entry) if tuned else None
-        lines = [("tune", each.settings, each.tuning) for each in entry.candidates if each.tuning]
-        lines.append(("test", choice and choice.settings, (choice or entry.candidates[0]).testing))
+        tuning = [("tune", each.settings, each.tuning) for each in entry.candidates if each.tuning]
+        testing = "test", choice.settings if choice else None, (choice or entry.candidates[0]).testing
         seconds = 0.0
-        for phase, settings, configs in lines:
+        for phase, settings, configs in [*tuning, testing]:
             left = [c for c in configs if settings is None or not launching.folder_of(c).result()]
             seconds = seconds or (seconds_to_train(left[0]) if left else 0.0)
             total, count = total + seconds * len(left), count + len(left)

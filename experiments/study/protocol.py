@@ -57,7 +57,8 @@ class Study:
 
     def _entry(self, experiment: str | None, name: str, overrides: Sequence[str], config_dir: Path | None) -> Entry:
         spec, method = self.spec, self.spec.methods[name]
-        common = [*[f"experiment={experiment}"] * bool(experiment), *spec.overrides, *overrides, *method.overrides]
+        preset = [f"experiment={experiment}"] if experiment else []
+        common = [*preset, *spec.overrides, *overrides, *method.overrides]
 
         def runs(words: list[str], phase: str, seeds: Sequence[int]) -> list[Config]:
             if not seeds:
@@ -149,7 +150,7 @@ class Study:
                     "experiment": entry.experiment,
                     "method": entry.method,
                     "grid": [{"settings": c.settings, "runs": folders(c.tuning)} for c in entry.candidates if c.tuning],
-                    "chosen": choice and choice.settings,
+                    "chosen": choice.settings if choice else None,
                     "runs": folders(choice.testing) if choice else {},
                     "settings_tested": len(tried),
                 }

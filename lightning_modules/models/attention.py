@@ -71,7 +71,8 @@ class Attention(nn.Module):
     def over_source(self, x: Tensor, remembered: Tensor, bias: Tensor) -> Tensor:
         """One step for (B, K, D). A sentence's hypotheses share its keys and values."""
         queries = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (B, H, K, d)
-        mixed = F.scaled_dot_product_attention(queries, *remembered.unbind(1), bias[:, None, None].to(queries))
+        keys, values = remembered.unbind(1)
+        mixed = F.scaled_dot_product_attention(queries, keys, values, bias[:, None, None].to(queries))
         return self.output(mixed.transpose(1, 2).flatten(2))
 
     def over_past(self, x: Tensor, state: State, name: str) -> Tensor:
@@ -81,5 +82,6 @@ class Attention(nn.Module):
         if cache.shape[3] == state.time:
             cache = state.hypotheses[name] = F.pad(cache, (0, 0, 0, max(CACHE_GROWTH, state.time // 2)))
         cache[:, 0, :, state.time, None], cache[:, 1, :, state.time, None] = k, v
-        mixed = F.scaled_dot_product_attention(q, *cache[:, :, :, : state.time + 1].unbind(1))
+        keys, values = cache[:, :, :, : state.time + 1].unbind(1)
+        mixed = F.scaled_dot_product_attention(q, keys, values)
         return self.output(mixed.reshape(x.shape))

@@ -43,7 +43,8 @@ class BidirectionalLayer(nn.Module):
 
     def forward(self, x: Tensor, steps: Arrangement) -> Tensor:
         inputs = steps.spread(F.linear(x, self.input, self.bias).view(2 * len(x), -1))  # each (2, rows, 4H)
-        recurrent, states = Reused(self.recurrent), []
+        recurrent = Reused(self.recurrent)
+        states: list[Tensor] = []
         h = c = x.new_zeros(2, inputs[0].shape[1], self.recurrent.shape[1])
         for gates in inputs:
             if (rows := gates.shape[1]) < h.shape[1]:
@@ -112,7 +113,7 @@ class LstmDecoder(nn.Module):
     def step(self, x: Tensor, state: State) -> Tensor:
         advance = _Recurrence(self, *(state.sentences[name] for name in ("keys", "values", "bias")))
         gates = F.linear(x.flatten(0, 1), self.input, self.bias)  # (B * K, 4H)
-        fed, h, c = advance(gates, *(state.hypotheses[name] for name in ("fed", "h", "c")), beam=x.shape[1])
+        fed, h, c = advance(gates, **state.hypotheses, beam=x.shape[1])
         state.hypotheses.update(fed=fed, h=h, c=c)
         return fed.unflatten(0, x.shape[:2])
 

@@ -1,0 +1,73 @@
+import os
+from dataclasses import dataclass
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+from support import DATA, TINY, write_toy_files
+
+from metacomp.datamodules.store import Store
+from metacomp.experiments.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    os.environ.update(METACOMP_CACHE=str(home / "cache"), METACOMP_DATA=str(DATA), OMP_NUM_THREADS="1")
+    os.environ.update({f"WANDB_{name}_DIR": str(home / name) for name in ("CACHE", "CONFIG", "DATA")})
+    os.environ["WANDB_ERROR_REPORTING"] = "false"
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch, request):
+    def refuse(self, name):
+        pytest.fail(f"{name} would be downloaded")
+
+    if "server" not in request.fixturenames:
+        monkeypatch.setattr(Store, "_download", refuse)
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    if not (DATA / "cogs").is_dir():
+        if os.environ.get("CI"):
+            pytest.fail(f"CI needs the benchmark files in {DATA}")
+        pytest.skip("the benchmark files are absent; set METACOMP_DATA")
+    return Store(DATA, tmp_path_factory.mktemp("cache"))
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """The command, run in this process from an empty folder. `fails` is text that its error must hold."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, fails=None):
+        capsys.readouterr()
+        outcome = Outcome(main([str(word) for word in words]), *capsys.readouterr())
+        assert outcome.status == (fails is not None), outcome.err
+        if fails:
+            assert fails in outcome.err
+            assert "Traceback" not in outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """Overrides for a run of a second or so, on files in the working folder."""
+    write_toy_files(tmp_path)
+    return TINY

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+from support import commands, toy_data
+
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.noise import SeqMix
+from metacomp.datamodules.order import BySize, ByTokens
+from metacomp.datamodules.paired import Batching
+from metacomp.datamodules.vocabulary import SPECIALS, UNK, Vocabulary
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.levenshtein import LevenshteinKernel
+from metacomp.kernels.partners import Partners
+
+
+@pytest.mark.parametrize("tokens", ["words", "characters", "bpe"])
+def test_the_vocabulary_round_trips(tmp_path, tokens):
+    examples = [*commands(30), Example.from_text("<pad> NA", "<unk> </s> 007 naïve 猫 <pad>")]
+    Vocabulary.learn(examples, tokens, bpe_size=90).save(tmp_path / "v.json")
+    vocabulary = Vocabulary.load(tmp_path / "v.json")
+    for example in examples:
+        ids = vocabulary.encode_target(example.target)[:-1]
+        assert min(ids) >= SPECIALS
+        assert vocabulary.decode(ids, example.source) == example.target
+    assert UNK in vocabulary.encode_source(("Ж",))
+
+
+def test_each_epoch_holds_each_example_once():
+    order = BySize(10, 4, seed=0)
+    first, second = np.concatenate([order(number) for number in range(5)]).reshape(2, 10).tolist()
+    assert sorted(first) == sorted(second) == list(range(10))
+    assert first != second
+    assert order(1).tolist() == first[4:8] != BySize(10, 4, seed=1)(1).tolist()
+
+
+def test_token_batches_fit_the_budget_and_cover_an_epoch():
+    lengths = np.random.default_rng(0).integers(1, 30, 500)
+    order = ByTokens(lengths, 100, seed=0)
+    batches = [order(order.batches_per_epoch + number) for number in range(order.batches_per_epoch)]
+    assert sorted(np.concatenate(batches)) == list(range(500))
+    assert max(len(rows) * lengths[rows].max() for rows in batches) <= 100
+    assert lengths.sum() > 0.8 * 100 * len(batches)
+    with pytest.raises(MetacompError, match=r"do not fit in batch\.tokens=3"):
+        toy_data(batching=Batching(tokens=3))
+
+
+def test_a_seed_means_the_same_meta_train_batches_under_every_method():
+    methods = [{"paired": False}, {}, {"partners": Partners(similarity=LevenshteinKernel())}, {"noise": SeqMix()}]
+    for step in 0, 9:
+        first, *others = (toy_data(seed=3, **method).batch(step).train.pieces[0].source.ids for method in methods)
+        assert all(torch.equal(first, other) for other in others)
+
+
+def test_each_example_is_paired_with_its_own_neighbour():
+    data = toy_data(partners=Partners(similarity=LevenshteinKernel(), top_k=1, neighbour_share=1))
+    nearest = data.pool.neighbours.ids[data.rows(2), 0]
+    assert torch.equal(data.batch(2).test.pieces[0].source.ids, data.pool.sources.padded(nearest))
+
+
+def test_augmented_examples_take_their_share_and_have_neighbours():
+    data = toy_data(size=10, augmented=commands(40)[30:], partners=Partners(similarity=LevenshteinKernel()))
+    assert [(len(rows), (rows >= 30).sum()) for rows in map(data.rows, range(3))] == [(10, 3)] * 3
+    assert len(data.pool.neighbours.ids) == 40

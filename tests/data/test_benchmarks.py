@@ -1,0 +1,140 @@
+import hashlib
+import lzma
+import threading
+from collections import Counter
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+from support import DATA, commands
+
+from metacomp.datamodules import scan
+from metacomp.datamodules import store as store_module
+from metacomp.datamodules.cogs import Cogs, CogsFolder
+from metacomp.datamodules.dataset import hold_out
+from metacomp.datamodules.geoquery import GeoQuery
+from metacomp.datamodules.logical_form import variable_free
+from metacomp.datamodules.readers import FileLayout
+from metacomp.datamodules.store import Store
+from metacomp.datamodules.target_trees import target_tree
+from metacomp.datamodules.translation import FairseqFolder, Multi30k
+from metacomp.kernels.errors import MetacompError
+
+
+def sizes(corpus):
+    return [len(corpus.train), *map(len, corpus.evaluation.values())]
+
+
+def read(name):
+    return FileLayout(case=3 if ".tsv" in name else None).examples(DATA / f"{name}.xz")
+
+
+@pytest.mark.parametrize("published", ["length", "addprim_jump", "addprim_turn_left", "template_around_right"])
+def test_generated_scan_equals_the_published_files(store, published):
+    generated = scan.generate(published.removeprefix("addprim_").removeprefix("template_"))
+    for part, examples in zip(("train", "test"), generated, strict=True):
+        assert Counter(examples) == Counter(read(f"scan/tasks_{part}_{published}.txt"))
+
+
+def test_scan_sizes(store):
+    assert scan.language() == {example.source: example.target for example in read("scan/tasks.txt")}
+    assert sizes(scan.Scan(name="", split="mcd2").load(store)) == [8365, 1046, 1045]
+    assert sizes(scan.Scan(name="", split="simple").read(store)) == [16728, 4182]
+
+
+def test_a_held_out_dev_set_is_disjoint_and_leaves_the_primitive():
+    corpus = scan.Scan(name="", split="jump").load(None)
+    assert not {e.source for e in corpus.train} & {e.source for e in corpus.evaluation["dev"]}
+    assert sum(e.source == ("jump",) for e in corpus.train) == 1467
+    assert set(hold_out(commands(99))[1]) == set(hold_out(commands(99)[::-1])[1])
+
+
+def test_cogs_and_its_revisions(store):
+    new, old = (Cogs(name="", revision=year).load(store) for year in (2022, 2020))
+    assert sizes(new) == sizes(old) == [24155, 3000, 3000, 21000, 2100, 18900]
+    assert sum(a != b for a, b in zip(new.evaluation["gen"], old.evaluation["gen"], strict=True)) == 51
+    assert set(old.evaluation["gen_dev"]) == set(read("cogs/gen_samples.tsv"))
+    assert [len(cases) for cases in new.case_groups.values()] == [18, 3]
+
+
+@pytest.mark.parametrize("part", ["dev", "test"])
+def test_the_variable_free_rewrite_equals_slogs(store, part):
+    pairs = list(zip(read(f"slog_cogs_lf/{part}.tsv"), read(f"slog_varfree_lf/{part}.tsv"), strict=True))
+    like_cogs = [(a, b) for a, b in pairs if a.case in ("in_distribution", "cp_4", "pp_4")]
+    assert len(like_cogs) >= 3000
+    assert [variable_free(a) for a, _ in like_cogs] == [b.target for _, b in like_cogs]
+    assert all(target_tree(a, "cogs").label == target_tree(b, "variable_free").label for a, b in pairs)
+
+
+def test_recogs_has_the_trees_of_cogs(store):
+    pairs = zip(read("recogs_positional_index/dev.tsv"), read("cogs/dev.tsv"), strict=True)
+    differing = [a.source for a, b in pairs if target_tree(a, "cogs") != target_tree(b, "cogs")]
+    # A name said twice is one node in COGS and two in ReCOGS.
+    assert all(any(word.istitle() and n > 1 for word, n in Counter(source).items()) for source in differing)
+
+
+def test_a_users_copy_of_slog(store):
+    assert sizes(CogsFolder(name="slog", folder=DATA / "slog_varfree_lf").load(store)) == [32755, 4046, 4046]
+    with pytest.raises(MetacompError, match=r"train\.tsv"):
+        CogsFolder(name="recogs", folder=DATA / "recogs_positional_index").load(store)
+
+
+@pytest.mark.parametrize(
+    ("form", "split", "expected"),
+    [
+        ("sql", "question", [549, 49, 279]),
+        ("sql", "query", [536, 159, 182]),
+        ("logic", "question", [549, 49, 279]),
+        ("logic", "query", [543, 148, 186]),
+    ],
+)
+def test_geoquery(store, form, split, expected):
+    corpus = GeoQuery(name="", form=form, split=split).load(store)
+    assert sizes(corpus) == expected
+    assert all(target_tree(example, "sql" if form == "sql" else "brackets").children for example in corpus.train)
+    assert not any(word.endswith(("name0", "var0")) for e in corpus.train for word in e.source + e.target)
+
+
+def test_translation(store, tmp_path):
+    assert sizes(Multi30k(name="").load(store)) == [29000, 1014, 1000]
+    for stem in "train", "valid", "test":
+        (tmp_path / f"{stem}.de").write_text("ein Ha@@ us\n")
+        (tmp_path / f"{stem}.en").write_text("a ho@@ u@@ se\n")
+    [example] = FairseqFolder(name="", folder=tmp_path, source="de", target="en").load(store).train
+    assert example.texts() == ("ein Haus", "a house", "")
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A local stand-in for the host of one pinned file."""
+    (served := tmp_path / "served").mkdir()
+    http = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
+    threading.Thread(target=http.serve_forever, daemon=True).start()
+    source = {"url": f"http://127.0.0.1:{http.server_port}/f", "sha256": hashlib.sha256(b"right").hexdigest()}
+    monkeypatch.setattr(store_module, "sources", lambda: {"set/f": source})
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield served / "f"
+    http.shutdown()
+    http.server_close()
+
+
+def test_downloads(server, tmp_path):
+    store = Store(tmp_path / "empty", tmp_path / "cache")
+    with pytest.raises(MetacompError, match=r"Could not download.*404.*data_dir"):
+        store.read("set/f")
+    server.write_bytes(b"wrong")
+    with pytest.raises(MetacompError, match="wrong checksum"):
+        store.read("set/f")
+    server.write_bytes(b"right")
+    assert store.read("set/f") == b"right"
+    server.unlink()
+    assert store.read("set/f") == b"right"
+
+
+def test_local_files_are_checked_too(server, tmp_path):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/f.xz").write_bytes(lzma.compress(b"right"))
+    assert Store(tmp_path, tmp_path).read("set/f") == b"right"
+    (tmp_path / "set/f").write_bytes(b"edited")
+    with pytest.raises(MetacompError, match="checksum of the published"):
+        Store(tmp_path, tmp_path).read("set/f")

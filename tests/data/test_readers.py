@@ -1,0 +1,150 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.readers import FileLayout
+from metacomp.datamodules.writers import as_tsv
+from metacomp.kernels.errors import MetacompError
+
+CLEAN = [("café , 猫", 'say "hi" ;'), ("NA null", "007 <pad>")]
+TSV = 'café , 猫\tsay "hi" ;\nNA null\t007 <pad>\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.tsv", **layout):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return [example.texts()[:2] for example in FileLayout(**layout).examples(tmp_path / name)]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", TSV),
+        ("a.tsv", "\ufeff" + TSV.replace("\n", "\r\n")),
+        ("a.tsv", TSV.replace("\n", "\r")),
+        ("a.tsv", "\n \n" + TSV.replace("\n", "\t\t\n\t\n")),
+        ("a.tsv", TSV.replace("\t", "  \t\u00a0").rstrip()),
+        ("a.tsv", TSV.replace("é", "e\u0301")),
+        ("a.tsv", " Source\tTARGET\n" + TSV),
+        ("a.tsv", 'id\ttarget\tsource\n1\tsay "hi" ;\tcafé , 猫\n2\t007 <pad>\tNA null'),
+        ("a.tsv", '"café , 猫"\t"say ""hi"" ;"\nNA null\t007 <pad>\n'),
+        ("a.tsv", 'café , 猫\t"say ""hi"" ;"\nNA null\t007 <pad>\n'),
+        ("a.csv", '"café , 猫" , "say ""hi"" ;" \nNA null,007 <pad>\n,\n'),
+        ("a.csv", '"café ,\n猫",say "hi" ;\nNA null,007 <pad>\n'),
+        ("a.csv", 'source;target\ncafé , 猫;"say ""hi"" ;"\nNA null;007 <pad>\n'),
+        ("a.csv", 'sep=;\ncafé , 猫;"say ""hi"" ;"\nNA null;007 <pad>\n'),
+        ("a.csv", TSV),
+        ("a.txt", 'IN: café , 猫 OUT: say "hi" ;\n\n IN: NA null\tOUT: 007 <pad>\n'),
+        ("a.jsonl", '{"Source": "café , 猫", "target": ["say", "\\"hi\\"", ";"]}\n\n{"target": "007 <pad>", "source": "NA null"}'),
+        ("a.tsv.gz", gzip.compress(TSV.encode(), mtime=0)),
+        ("a.tsv.bz2", bz2.compress(TSV.encode())),
+        ("a.tsv.xz", lzma.compress(TSV.encode())),
+    ],
+    ids=range(20),
+)
+def test_files_as_people_save_them(read, name, content):
+    assert read(content, name) == CLEAN
+
+
+def test_a_bare_quote_in_a_tsv_swallows_nothing(read):
+    assert read('" a\tb\nc\td "\n"e"\tf\n') == [('" a', "b"), ("c", 'd "'), ('"e"', "f")]
+
+
+def test_columns_by_name_or_position(read):
+    table = "q,kind,a\nx,k,y\n"
+    assert read(table, source="Q", target="a") == read(table, source=1, target=3, header=True) == [("x", "y")]
+    assert read('{"q": 1.50, "a": "y"}', source="q", target="a") == [("1.50", "y")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a\tb\nc\nd\te\n", "line 2: expected 2 columns, found 1"),
+        ("a,b\nc,d,e\nf,g\n", "line 2: expected 2 columns, found 3"),
+        ("a\tb\n\nc\t \n", "line 3: the target is empty"),
+        ("a\tb\n\td\n", "line 2: the source is empty"),
+        ("My data\nsource,target\na,b\n", "line 1: only one cell.*title"),
+        ("Made by,me\nsource,target\na,b\n", "line 1: .*title"),
+        ("input,output\na,b\n", "line 1: this looks like a header"),
+        ("source,target\na,b\nsource,target\n", "line 3: the header is repeated"),
+        ('a,b\n"c,d\ne,f\n', "line 2: a quoted cell is not closed"),
+        ("f(a, b);x\ng(c, d);y\n", "both ',' and ';'"),
+        (b"a\tb\ncaf\xe9\tb\n", "line 2: .*not UTF-8"),
+        ("a\tb\n".encode("utf-16"), "line 1: .*not UTF-8"),
+        ("source\ttarget\n", "no examples"),
+        ("", "no examples"),
+        ("IN: a OUT: b\nIN: c\n", "line 2: expected 'IN:"),
+        ('{"source": "a", "target": "b"}\n{"source": "a"}', "line 2: there is no key 'target'"),
+        ('{"source": "a", "target": {"b": 1}}', "line 1: 'target' must be text"),
+        ('{"source": "a",', "line 1: not valid JSON"),
+        ("a\t" + "b " * 2001, "line 1: the target has 2,001 tokens"),
+        ("a\t" + "b" * 200_000, "line 1: a line may have 100,000 characters"),
+    ],
+    ids=range(20),
+)
+def test_faults_name_the_file_the_line_and_the_cause(read, content, message):
+    with pytest.raises(MetacompError, match=rf"data\.tsv.*{message}"):
+        read(content)
+
+
+def test_a_missing_column_and_a_cut_archive(read):
+    with pytest.raises(MetacompError, match="no column is named 'sql' .found: q, a"):
+        read("q,a\nx,y\n", source="q", target="sql")
+    with pytest.raises(MetacompError, match="no column 3"):
+        read("x,y\n", case=3)
+    with pytest.raises(MetacompError, match="Cannot read"):
+        read(gzip.compress(TSV.encode())[:-9], "a.gz")
+
+
+def test_parallel_text(tmp_path):
+    paths = tmp_path / "a.de", tmp_path / "a.en"
+
+    def read(german, english):
+        paths[0].write_text(german)
+        paths[1].write_text(english)
+        return [example.texts()[:2] for example in FileLayout().examples(paths)]
+
+    assert read("ein\tHund\u2028da\n\nzwei\n\n", "a dog\n\ntwo") == [("ein Hund da", "a dog"), ("zwei", "two")]
+    with pytest.raises(MetacompError, match=r"a\.de has 2 lines but .*a\.en has 1"):
+        read("a\nb\n", "a\n")
+    with pytest.raises(MetacompError, match="line 2: the target is empty"):
+        read("a\nb\nc\n", "a\n\nc\n")
+
+
+PIECES = [*'ab\t,;|"\n\r {}[]:\\\0', "source", "target", '"source"', '{"', "IN:", " OUT: ", "sep=", "\ufeff", "1"]
+
+
+@given(
+    st.one_of(st.binary(max_size=40), st.lists(st.sampled_from(PIECES), max_size=25).map("".join)),
+    st.sampled_from(["a.tsv", "a.csv", "a.jsonl", "a.gz", "a.xz", "a.bz2"]),
+)
+def test_any_file_gives_examples_or_our_error(read, content, name):
+    with suppress(MetacompError):
+        assert all(source and target for source, target in read(content, name))
+
+
+cells = st.text('ab",;é =', min_size=1, max_size=6).filter(str.strip)
+tables = st.lists(st.builds(Example.from_text, cells, cells), min_size=1, max_size=4)
+
+
+@given(tables)
+def test_what_we_write_reads_back(read, examples):
+    assert read(as_tsv(examples)) == [example.texts()[:2] for example in examples]
+
+
+@given(tables, st.sampled_from(",;\t"))
+def test_what_the_csv_module_writes_reads_back(read, examples, delimiter):
+    rows, text = [example.texts()[:2] for example in examples], io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("source", "target"), *rows])
+    assert read(text.getvalue()) == rows

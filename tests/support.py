@@ -1,0 +1,81 @@
+"""Small data and models that many tests share."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.paired import Batching, PairedDataModule
+from metacomp.datamodules.scan import language
+from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.datamodules.writers import as_tsv
+from metacomp.lightning_modules.models.lstm import LstmDecoder, LstmEncoder
+from metacomp.lightning_modules.models.seq2seq import Seq2Seq
+from metacomp.lightning_modules.models.transformer import TransformerDecoder, TransformerEncoder
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("METACOMP_DATA") or ROOT.parent / "shared" / "data").resolve()
+PROGRAM = [sys.executable, str(ROOT / "run.py")]
+MODELS = ["lstm", "transformer", "hybrid"]
+
+FILES = ["dataset=files", "dataset.train=train.tsv", "dataset.dev=dev.tsv", "dataset.test=test.tsv"]
+TINY = [*FILES, "model=lstm_small", "model.hidden=16", "model.layers=1", "batch.size=8", "trainer.max_steps=6", "trainer=cpu"]
+
+
+def commands(count, seed=0):
+    short = [Example(source, target, source[0]) for source, target in language().items() if len(target) <= 5]
+    return random.Random(seed).sample(short, count)
+
+
+def write_toy_files(folder):
+    examples = commands(81)
+    for name, part in ("train", examples[:60]), ("dev", examples[60:70]), ("test", examples[70:]):
+        (folder / f"{name}.tsv").write_text(as_tsv(part))
+
+
+def toy_data(size=5, **options):
+    examples = commands(30)
+    return PairedDataModule(examples, Vocabulary.learn(examples), **{"batching": Batching(size=size), **options})
+
+
+def toy_model(kind, vocabulary, dropout=0.0, hidden=8, **options):
+    torch.manual_seed(0)
+    lstm = {"embedding": hidden, "hidden": hidden, "dropout": dropout}
+    stack = {"hidden": hidden, "layers": 2, "heads": 2, "feed_forward": 12, "dropout": dropout, "inner_dropout": dropout}
+    encoder = LstmEncoder(**lstm, layers=2) if kind == "lstm" else TransformerEncoder(**stack, positions=True)
+    decoder = TransformerDecoder(**stack, positions=True) if kind == "transformer" else LstmDecoder(**lstm, attention=5)
+    model = Seq2Seq(vocabulary=vocabulary, encoder=encoder, decoder=decoder, **options)
+    with torch.no_grad():  # So that no gain is exactly 1 and no bias exactly 0.
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    return model
+
+
+def flat(gradient):
+    return torch.cat([value.flatten() for value in gradient.values()])
+
+
+def result(folder):
+    return json.loads((Path(folder) / "result.json").read_text())
+
+
+def weights(folder, name="last"):
+    return torch.load(Path(folder) / "checkpoints" / f"{name}.ckpt", weights_only=True)["state_dict"]
+
+
+def start(*words):
+    return subprocess.Popen([*PROGRAM, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 240
+    while not condition():
+        assert process.poll() is None, "the process ended too soon"
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
