@@ -82,7 +82,7 @@ class PaddedLstmEncoder(nn.Module):
 class PaddedLstmDecoder(nn.Module):
     def __init__(self, decoder: Any, dropout: float) -> None:
         super().__init__()
-        hidden, attention = decoder.query.shape
+        hidden, attention = decoder.ask.shape
         self.cell, self.dropout = nn.LSTMCell(decoder.embedding + hidden, hidden), nn.Dropout(dropout)
         self.key, self.query = nn.Linear(hidden, attention), nn.Linear(hidden, attention, bias=False)
         self.score, self.combine = nn.Linear(attention, 1, bias=False), nn.Linear(2 * hidden, hidden, bias=False)
@@ -91,7 +91,7 @@ class PaddedLstmDecoder(nn.Module):
     def weights(ours: dict[str, Tensor], cross: bool) -> dict[str, Tensor]:
         fed, own = ours["recurrent"].T.chunk(2, 1)
         cell = {"cell.weight_ih": torch.cat([ours["input"], fed], 1), "cell.weight_hh": own, "cell.bias_ih": ours["bias"]}
-        rest = {"query.weight": ours["query"].T, "score.weight": ours["score"][None], "combine.weight": ours["combine"].T}
+        rest = {"query.weight": ours["ask"].T, "score.weight": ours["score"].T, "combine.weight": ours["combine"].T}
         return cell | rest | {name: ours[name] for name in ("key.weight", "key.bias")}
 
     def decode(self, x: Tensor, memory: Tensor, summary: Tensor, padding: Tensor) -> Tensor:

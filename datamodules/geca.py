@@ -9,6 +9,7 @@ from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Annotated
 
+import numba
 import numpy as np
 from filelock import FileLock
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -101,16 +102,17 @@ class Geca(Augmentation):
 
 
 class _Swaps:
-    """For a fragment, the ways to replace its spans by those of a fragment that shares a template with it."""
+    """For a fragment, the ways to replace its spans by those of a fragment that shares a template with it.
+
+    A swap that leaves one span as it is does what the swap of the others does alone, so it is left out.
+    """
 
     def __init__(self, index: TemplateIndex) -> None:
         codes = np.random.default_rng(0).integers(2**64, size=len(index.spans) + 1, dtype=np.uint64)
         self.fragments, self.sets = index.fragments, reduce(np.add, (codes[column] for column in index.fragments.T))  # Order-free.
 
-        # The sequences differ from each other, so rows with one template have different fragments.
         order = np.argsort(index.templates, kind="stable")
-        same = np.diff(index.templates[order]) == 0
-        self.shared = order[np.r_[same, False][: len(order)] | np.r_[False, same][: len(order)]]
+        self.shared = order[_has_counterpart(index.templates[order], index.fragments[order])]
         self.templates = index.templates[self.shared]
         self.by_set = np.argsort(self.sets[self.shared], kind="stable")
         self.shared_sets = self.sets[self.shared][self.by_set]
@@ -129,7 +131,21 @@ class _Swaps:
         sizes = stops - starts
         others = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
         old, new = self.fragments[self.shared[np.repeat(places, sizes)]], self.fragments[self.shared[others]]
-        return np.unique(np.stack([old, new], 1)[(old != new).any(1)], axis=0)
+        return np.unique(np.stack([old, new], 1)[((old != new) | (old < 0)).all(1)], axis=0)
+
+
+@numba.njit(cache=True)
+def _has_counterpart(sorted_templates: np.ndarray, fragments: np.ndarray) -> np.ndarray:
+    """Whether another row has this one's template, and another span in every hole."""
+    found, first = np.zeros(len(fragments), np.bool_), 0
+    for row, template in enumerate(sorted_templates):
+        other = first = first if sorted_templates[first] == template else row
+        while not found[row] and other < len(fragments) and sorted_templates[other] == template:
+            found[row] = True
+            for hole in range(fragments.shape[1]):
+                found[row] &= fragments[row, hole] != fragments[other, hole] or fragments[row, hole] < 0
+            other += 1
+    return found
 
 
 def _cut(words: Words, spans: dict[int, Words]) -> list[Words | int]:

@@ -78,7 +78,7 @@ def _search(
         _move(compounds, compound_totals, compound_sums, row, out, COMPOUND_EXPONENT)
         return _move(atoms, atom_totals, atom_sums, row, out, ATOM_EXPONENT)
 
-    def aim() -> float:
+    def aim(tolerance: float) -> float:
         excess = max(0.0, _divergence(atom_sums, ATOM_EXPONENT) - tolerance)
         return _divergence(compound_sums, COMPOUND_EXPONENT) - ATOM_PENALTY * excess
 
@@ -93,12 +93,12 @@ def _search(
 
     # With many rare words even a random split is past the tolerance, so it counts from there.
     tolerance = _divergence(atom_sums, ATOM_EXPONENT) + ATOM_TOLERANCE
-    best = aim()
+    best = aim(tolerance)
     for _ in range(swaps if 0 < held < len(order) else 0):
         i, j = rng.integers(0, held), rng.integers(held, len(order))
         move(order[i], -1)
-        if move(order[j], 1) and aim() > best:
-            best = aim()
+        if move(order[j], 1) and aim(tolerance) > best:
+            best = aim(tolerance)
             order[i], order[j] = order[j], order[i]
         else:
             move(order[j], -1)

@@ -75,7 +75,7 @@ class Splitter(Settings):
         if self.by == "length":
             longest: list[int] = []
             for length in sorted(blocks, reverse=True)[:-1]:  # type: ignore[type-var]
-                if longest and abs(len(longest) + len(blocks[length]) - size) > abs(len(longest) - size):
+                if len(longest) >= size / 2 and len(longest) + len(blocks[length]) / 2 > size:
                     break
                 longest += blocks[length]
             return _keeping_atoms(units, [[number] for number in longest])

@@ -65,7 +65,7 @@ def _sql(example: Example) -> Tree:
     except RecursionError:
         raise
     except Exception as error:  # On some malformed queries sqlglot raises errors that are not its own.
-        raise ValueError(str(error).partition("\n")[0][:100]) from error
+        raise ValueError(str(error).partition("\n")[0][:100].rstrip(".")) from error
 
 
 PARSERS: dict[str, Callable[[Example], Tree]] = {

@@ -89,14 +89,17 @@ def _query_example(settings: Query, corpus: Corpus, kernel: Kernel) -> Example:
 
 
 def statistics(examples: Sequence[Example], ids: np.ndarray) -> list[dict[str, Any]]:
-    """Table 5 of Conklin et al. An atom is a one-word neighbour whose word occurs in the example's source."""
+    """Table 5 of Conklin et al. An atom is a one-word neighbour whose word occurs in the example's source.
+
+    It may occur inside a word, as `change` does in `changed`.
+    """
     lengths = np.array([len(example.texts()[0]) for example in examples])
     single = np.array([len(example.source) == 1 for example in examples])
     atom_ranks = [
         rank
         for example, row in zip(examples, ids, strict=True)
         for rank in np.flatnonzero(single[row] & (row >= 0))
-        if examples[row[rank]].source[0] in example.source
+        if examples[row[rank]].source[0] in example.texts()[0]
     ]
     return [
         {

@@ -1,39 +1,64 @@
 """The bidirectional LSTM encoder and the attentive, input-feeding LSTM decoder.
 
 The loops are written out because cuDNN's RNN has no second derivative. Rows are sorted by length so that finished
-ones drop out, and whatever does not depend on the previous step is computed for all steps at once.
+ones drop out, and whatever does not depend on the previous step is computed for all steps at once. Each step's
+function has its derivative beside it, for `unroll`: a change to one needs the same change to the other.
 """
+
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from metacomp.lightning_modules.models.dropout import Dropout
+from metacomp.lightning_modules.models.links import Carry, Link, Matrix, Nodes, Place, Scale, SequenceMatrix, Softmax, Steps
 from metacomp.lightning_modules.models.packing import Arrangement, Memory, Packing
-from metacomp.lightning_modules.models.reuse import Reused
 from metacomp.lightning_modules.models.sizes import Rate, Size, checked
 from metacomp.lightning_modules.models.state import State
+from metacomp.lightning_modules.models.unrolling import Derivative, unroll
+
+through_sigmoid = torch.ops.aten.sigmoid_backward  # (x, s) -> x * s * (1 - s)
+through_tanh = torch.ops.aten.tanh_backward  # (x, t) -> x * (1 - t * t)
 
 
-def cell(gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
-    i, f, g, o = gates.chunk(4, -1)
-    c = torch.addcmul(f.sigmoid() * c, i.sigmoid(), g.tanh())
-    return o.sigmoid() * c.tanh(), c
+def cell(gates: Tensor, last_c: Tensor) -> tuple[Tensor, Tensor]:
+    i, f, _, o = gates.sigmoid().chunk(4, -1)
+    c = torch.addcmul(f * last_c, i, gates.chunk(4, -1)[2].tanh())
+    return o * c.tanh(), c
+
+
+def cell_derivative(nodes: Nodes, h: Place) -> Derivative:
+    i, f, g, o = nodes["gates"].chunk(4, -1)
+    i, f, g, o, squashed = i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid(), nodes["c"].tanh()
+    return [
+        (Scale(("gates", 0, 4), "c"), through_sigmoid(g, i)),
+        (Scale(("gates", 1, 4), "c"), through_sigmoid(nodes["last_c"], f)),
+        (Scale(("gates", 2, 4), "c"), through_tanh(i, g)),
+        (Scale("last_c", "c"), f),
+        (Scale(("gates", 3, 4), h), through_sigmoid(squashed, o)),
+        (Scale("c", h), through_tanh(o, squashed)),
+        (Carry("c", "last_c"), None),
+    ]
 
 
 def _uniform(*shape: int, hidden: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape).uniform_(-(hidden**-0.5), hidden**-0.5))
 
 
-def _time_steps(packing: Packing, order: Tensor, backwards: bool = False) -> list[Tensor]:
-    """For each step, the packed tokens that the unfinished rows read."""
-    lengths, first = packing.lengths[order], packing.places[order, 0]
-    running = packing.mask.sum(0).tolist()
-    return [(first + lengths - 1 - t if backwards else first + t)[:rows] for t, rows in enumerate(running)]
+class _TimeMajor:
+    """The tokens of a batch, one time step after another, longest sequence first."""
+
+    def __init__(self, packing: Packing, device: torch.device) -> None:
+        self.order = packing.lengths.argsort(descending=True, stable=True)
+        self.steps = Steps(packing.mask.sum(0).tolist(), device)
+        time, self.rows = packing.mask[self.order].T.nonzero().T  # Each token's step and sorted row.
+        first, lengths = packing.places[self.order, 0][self.rows], packing.lengths[self.order][self.rows]
+        self.ahead, self.back = first + time, first + lengths - 1 - time  # Its packed place, read from either end.
 
 
 class BidirectionalLayer(nn.Module):
-    """Both directions advance together, as a stack of two."""
+    """The two directions are two lanes that advance together."""
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()
@@ -41,17 +66,26 @@ class BidirectionalLayer(nn.Module):
         self.bias = _uniform(2 * 4 * hidden, hidden=hidden)
         self.recurrent = _uniform(2, hidden, 4 * hidden, hidden=hidden)
 
-    def forward(self, x: Tensor, steps: Arrangement) -> Tensor:
-        inputs = steps.spread(F.linear(x, self.input, self.bias).view(2 * len(x), -1))  # each (2, rows, 4H)
-        recurrent = Reused(self.recurrent)
-        states: list[Tensor] = []
-        h = c = x.new_zeros(2, inputs[0].shape[1], self.recurrent.shape[1])
-        for gates in inputs:
-            if (rows := gates.shape[1]) < h.shape[1]:
-                h, c = h[:, :rows], c[:, :rows]
-            h, c = cell(gates + recurrent(h) if states else gates, c)
-            states.append(h)
-        return steps.gather(states).view(len(x), -1)  # (N, 2H)
+    def forward(self, x: Tensor, lanes: Arrangement, steps: Steps) -> Tensor:
+        [gates] = lanes.spread(F.linear(x, self.input, self.bias).view(2 * len(x), -1))  # (N, 2, 4H)
+        nodes = unroll(partial(self._loop, steps), self._derivative, steps, gates=gates, recurrent=self.recurrent)
+        return lanes.gather([nodes["h"]]).view(len(x), -1)  # (N, 2H)
+
+    @staticmethod
+    def _loop(steps: Steps, given: Nodes) -> list[Nodes]:
+        recurrent = given["recurrent"]
+        h = c = recurrent.new_zeros(steps.sizes[0], 2, recurrent.shape[1])
+        by_step: list[Nodes] = []
+        for gates in given["gates"].split(steps.sizes):
+            last_h, last_c = h[: len(gates)], c[: len(gates)]
+            gates = gates + last_h.transpose(0, 1).bmm(recurrent).transpose(0, 1)
+            h, c = cell(gates, last_c)
+            by_step.append({"last_h": last_h, "last_c": last_c, "gates": gates, "c": c, "h": h})
+        return by_step
+
+    @staticmethod
+    def _derivative(nodes: Nodes) -> Derivative:
+        return [(Matrix("last_h", "gates"), "recurrent"), *cell_derivative(nodes, "h"), (Carry("h", "last_h"), None)]
 
 
 class LstmEncoder(nn.Module):
@@ -65,14 +99,52 @@ class LstmEncoder(nn.Module):
         self.layers = nn.ModuleList(BidirectionalLayer(hidden if i else embedding, hidden // 2) for i in range(layers))
 
     def forward(self, x: Tensor, packing: Packing) -> Memory:
-        order = packing.lengths.argsort(descending=True, stable=True)
-        pairs = zip(_time_steps(packing, order), _time_steps(packing, order, backwards=True), strict=True)
-        steps = Arrangement([torch.stack([2 * ahead, 2 * back + 1]) for ahead, back in pairs], 2 * len(x), x.device)
+        tokens = _TimeMajor(packing, x.device)
+        lanes = Arrangement([torch.stack([2 * tokens.ahead, 2 * tokens.back + 1], 1)], 2 * len(x), x.device)
         for layer in self.layers:
-            x = layer(self.dropout(x), steps)
+            x = layer(self.dropout(x), lanes, tokens.steps)
         first = packing.places[:, 0]
         ends = torch.stack([2 * (first + packing.lengths - 1), 2 * first + 1], 1)  # Last forward, first backward.
         return Memory(x, packing, F.embedding(ends.to(x.device), x.view(2 * len(x), -1)).flatten(1))
+
+
+def decoder_step(weights: Nodes, gates: Tensor, last: Tensor, last_c: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Nodes:
+    """For B sentences with K hypotheses each. `last` (B, K, 2H) is the fed vector joined to the state."""
+    gates = gates + last @ weights["recurrent"]  # (B, K, 4H)
+    h, c = cell(gates, last_c)
+    query = (h @ weights["ask"])[:, :, None]  # (B, K, 1, A)
+    energy = (matches := keys + query).tanh()  # (B, K, S, A)
+    scores = (energy @ weights["score"])[..., 0] + bias  # (B, K, S)
+    attention = scores.softmax(-1)
+    both = torch.cat([h, attention @ values], -1)  # (B, K, 2H)
+    combined = both @ weights["combine"]
+    return {
+        **{"last": last, "last_c": last_c, "gates": gates, "c": c, "query": query, "matches": matches},
+        **{"energy": energy, "scores": scores, "attention": attention, "both": both, "combined": combined},
+        "fed": combined.tanh(),
+    }
+
+
+def decoder_derivative(kept: Tensor, nodes: Nodes) -> Derivative:
+    h, context = ("both", 0, 2), ("both", 1, 2)
+    return [
+        (Matrix("last", "gates"), "recurrent"),
+        *cell_derivative(nodes, h),
+        (Matrix(h, "query"), "ask"),
+        (Link("query", "matches"), None),
+        (Scale("matches", "energy"), 1 - nodes["energy"].square()),
+        (Matrix("energy", "scores"), "score"),
+        (Softmax("scores", "attention"), nodes["attention"]),
+        (SequenceMatrix("attention", context), "values"),
+        (Matrix("both", "combined"), "combine"),
+        (Scale("combined", "fed"), through_tanh(kept, nodes["combined"].tanh())),
+        (Carry("fed", ("last", 0, 2)), None),
+        (Carry(h, ("last", 1, 2)), None),
+    ]
+
+
+def _carried(nodes: Nodes) -> Tensor:
+    return torch.cat([nodes["fed"], nodes["both"].chunk(2, -1)[0]], -1)
 
 
 class LstmDecoder(nn.Module):
@@ -84,52 +156,55 @@ class LstmDecoder(nn.Module):
         self.bias = _uniform(4 * hidden, hidden=hidden)
         self.recurrent = _uniform(2 * hidden, 4 * hidden, hidden=hidden)  # Of the fed vector, then of the state.
         self.key = nn.Linear(hidden, attention)
-        self.query = _uniform(hidden, attention, hidden=hidden)
-        self.score = _uniform(attention, hidden=attention)
+        self.ask = _uniform(hidden, attention, hidden=hidden)
+        self.score = _uniform(attention, 1, hidden=attention)
         self.combine = _uniform(2 * hidden, hidden, hidden=2 * hidden)  # Of the state, then of the context.
 
     def forward(self, x: Tensor, packing: Packing, memory: Memory) -> Tensor:
-        order = packing.lengths.argsort(descending=True, stable=True)
-        steps = Arrangement(_time_steps(packing, order), len(x), x.device)
-        source = Arrangement([memory.packing.places[order]], len(memory.states), x.device)
+        tokens = _TimeMajor(packing, x.device)
+        sizes, by_time = tokens.steps.sizes, Arrangement([tokens.ahead[:, None]], len(x), x.device)
+        source = Arrangement([memory.packing.places[tokens.order]], len(memory.states), x.device)
         [keys], [values] = source.spread(self.key(memory.states)), source.spread(memory.states)  # (B, S, A), (B, S, H)
-        advance = _Recurrence(self, keys, values, memory.bias(order))
-        h = c = memory.summary[order]
-        fed, outputs = torch.zeros_like(h), []
-        for gates in steps.spread(F.linear(self.dropout(x), self.input, self.bias)):  # (rows, 4H)
-            if (rows := len(gates)) < len(h):
-                fed, h, c = fed[:rows], h[:rows], c[:rows]
-            fed, h, c = advance(gates, fed, h, c)
-            outputs.append(fed)
-        return steps.gather(outputs)  # (N, H)
+        bias, kept = memory.bias(tokens.order)[:, None], self.dropout(self.bias.new_ones(len(x), 1, self.hidden))
+        first = F.pad(memory.summary[tokens.order, None], (0, 0, 0, 0, 0, len(x) - len(keys)))  # Zero after step 0.
+
+        def loop(given: Nodes) -> list[Nodes]:
+            by_step: list[Nodes] = []
+            last, c = given["last"], given["last_c"]
+            for gates, keys, mask in zip(*(t.split(sizes) for t in (given["gates"], given["matches"], kept)), strict=True):
+                n = len(gates)
+                nodes = decoder_step(given, gates, last[:n], c[:n], keys, given["values"][:n], bias[:n])
+                nodes["fed"].mul_(mask)
+                last, c = _carried(nodes), nodes["c"]
+                by_step.append(nodes)
+            return by_step
+
+        nodes = unroll(
+            loop,
+            partial(decoder_derivative, kept),
+            tokens.steps,
+            gates=F.linear(by_time.spread(self.dropout(x))[0], self.input, self.bias),  # (N, 1, 4H)
+            matches=keys.index_select(0, tokens.rows.to(x.device))[:, None],  # (N, 1, S, A)
+            last=F.pad(first, (self.hidden, 0)),
+            last_c=first,
+            values=values,
+            **self._weights(),
+        )
+        return by_time.gather([nodes["fed"]])  # (N, H)
+
+    def _weights(self) -> Nodes:
+        return {"recurrent": self.recurrent, "ask": self.ask, "score": self.score, "combine": self.combine}
 
     def start(self, memory: Memory) -> State:
         values = memory.packing.pad(memory.states)
         return State(
             {"keys": self.key(values), "values": values, "bias": memory.bias()},
-            {"fed": torch.zeros_like(memory.summary), "h": memory.summary, "c": memory.summary},
+            {"last": F.pad(memory.summary, (self.hidden, 0)), "c": memory.summary},
         )
 
     def step(self, x: Tensor, state: State) -> Tensor:
-        advance = _Recurrence(self, *(state.sentences[name] for name in ("keys", "values", "bias")))
-        gates = F.linear(x.flatten(0, 1), self.input, self.bias)  # (B * K, 4H)
-        fed, h, c = advance(gates, **state.hypotheses, beam=x.shape[1])
-        state.hypotheses.update(fed=fed, h=h, c=c)
-        return fed.unflatten(0, x.shape[:2])
-
-
-class _Recurrence:
-    """One decoder step, for the first rows of a batch."""
-
-    def __init__(self, decoder: LstmDecoder, keys: Tensor, values: Tensor, bias: Tensor) -> None:
-        self.decoder, self.keys, self.values, self.bias = decoder, keys[:, None], Reused(values), bias[:, None]
-        self.recurrent, self.query, self.combine = map(Reused, (decoder.recurrent, decoder.query, decoder.combine))
-
-    def __call__(self, gates: Tensor, fed: Tensor, h: Tensor, c: Tensor, beam: int = 1) -> tuple[Tensor, ...]:
-        if (rows := len(gates) // beam) < len(self.keys):
-            self.keys, self.bias = self.keys[:rows], self.bias[:rows]
-        h, c = cell(gates + self.recurrent(torch.cat([fed, h], 1)), c)
-        energy = (self.keys + self.query(h).view(rows, beam, 1, -1)).tanh()  # (rows, K, S, A)
-        weights = (energy @ self.decoder.score + self.bias).softmax(-1)  # (rows, K, S)
-        context = self.values(weights).view(h.shape)
-        return self.decoder.dropout(self.combine(torch.cat([h, context], 1)).tanh()), h, c
+        last, c = (state.hypotheses[name].unflatten(0, x.shape[:2]) for name in ("last", "c"))
+        keys, values, bias = (state.sentences[name] for name in ("keys", "values", "bias"))
+        nodes = decoder_step(self._weights(), F.linear(x, self.input, self.bias), last, c, keys[:, None], values, bias[:, None])
+        state.hypotheses.update(last=_carried(nodes).flatten(0, 1), c=nodes["c"].flatten(0, 1))
+        return nodes["fed"]

@@ -65,11 +65,13 @@ class Arrangement:
         self.back = _Route(back.to(device), back[:0].to(device))
 
     def spread(self, rows: Tensor) -> list[Tensor]:
-        parts = _Move.apply(rows, self.there, self.back).split([shape.numel() for shape in self.shapes])
+        moved = _Move.apply(rows, self.there, self.back)
+        parts = moved.split([shape.numel() for shape in self.shapes]) if len(self.shapes) > 1 else [moved]
         return [part.view(*shape, -1) for part, shape in zip(parts, self.shapes, strict=True)]
 
     def gather(self, blocks: Sequence[Tensor]) -> Tensor:
-        return _Move.apply(torch.cat([block.flatten(0, -2) for block in blocks]), self.back, self.there)
+        rows = [block.flatten(0, -2) for block in blocks]
+        return _Move.apply(torch.cat(rows) if len(rows) > 1 else rows[0], self.back, self.there)
 
 
 class _Move(torch.autograd.Function):

@@ -33,7 +33,8 @@ def test_every_rule_is_seeded_loses_nothing_and_keeps_the_atoms(rule):
 
 def test_each_rule_holds_out_what_it_says():
     plain = commands(500)
-    sets = Splitter(by="length").split(plain)
+    sets = Splitter(by="length").split([Example(("a",) * n, ("b",) * n) for n in range(1, 21)])
+    assert len(sets["train"]) == 16
     assert max(len(e.target) for e in sets["train"]) < min(len(e.target) for e in sets["test"])
     sets = Splitter(by="word", words=["opposite left"]).split(plain)
     assert [{"opposite left" in e.texts()[0] for e in sets[name]} for name in ("train", "test")] == [{False}, {True}]
@@ -54,7 +55,7 @@ def test_scans_mcd_splits_measure_far_above_its_simple_split(store, cli):
     def compound(name):
         return json.loads(cli("split", f"dataset=scan_{name}", "format=json").out)["test"]["compound"]
 
-    assert min(map(compound, ["mcd1", "mcd2", "mcd3"])) > max(0.05, 20 * compound("simple"))
+    assert min(map(compound, ["mcd1", "mcd2", "mcd3"])) > 100 * compound("simple") > 0
 
 
 def test_the_command(cli, tmp_path):

@@ -44,7 +44,7 @@ def test_formats(form, target, expected):
         ("sql", "SELECT ( FROM", "not a 'sql' tree"),
         ("brackets", "f(" * 101 + "a" + ")" * 101, "100 levels"),
         ("brackets", "(" * 40_000 + ")" * 40_000, "100 levels"),
-        ("sql", "SELECT " + "(" * 900 + "1" + ")" * 900, "100 levels"),
+        ("sql", "SELECT " + "(" * 900 + "1" + ")" * 900, "(100 levels|depth)"),
         ("brackets", "f(" + "a," * 500 + ")", "500 nodes"),
     ],
     ids=range(8),

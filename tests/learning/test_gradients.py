@@ -14,7 +14,6 @@ from metacomp.lightning_modules.batch_loss import add
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models.dropout import Dropout
 from metacomp.lightning_modules.models.layer_norm import LayerNorm
-from metacomp.lightning_modules.models.reuse import Reused
 from metacomp.lightning_modules.objectives import Joint, Maml
 
 ALPHA = 0.05
@@ -112,14 +111,6 @@ def test_layer_norm_derivatives():
 
     assert gradcheck(normalise, leaves((3, 5), 5, 5))
     assert gradgradcheck(normalise, leaves((3, 5), 5, 5))
-
-
-def test_a_reused_matrix_forgets_a_pass_that_never_reached_it():
-    x, matrix = leaves((2, 3), (3, 3))
-    times = Reused(matrix)
-    loss = times(times(x).tanh()).sum()
-    torch.autograd.grad(loss, x, retain_graph=True)
-    torch.testing.assert_close(torch.autograd.grad(loss, matrix), torch.autograd.grad(((x @ matrix).tanh() @ matrix).sum(), matrix))
 
 
 def test_dropout_has_its_rate_and_keeps_the_mean():

@@ -65,11 +65,11 @@ def test_a_wide_beam_finds_every_sequence_with_its_training_score(kind, copy):
 def test_beam_one_is_greedy_and_the_cache_can_grow(kind):
     data = toy_data(size=20)
     model, source = toy_model(kind, data.pool.vocabulary).eval(), data.batch(0).train.pieces[0].source.ids
-    model.output.weight[EOS] *= 0.3
+    model.output.weight[EOS] = model.output.weight[4:].mean(0)  # Never the best, so each row runs to its limit.
     limits = torch.arange(20) * 3
     best = greedy(model, source, limits)
     assert [h.ids for h in best] == [hypotheses[0].ids for hypotheses in beam_search(model, source, limits, 1, 0)]
-    assert max(len(h.ids) for h in best) > 2 * attention.CACHE_GROWTH
+    assert [len(h.ids) for h in best] == limits.tolist()
     expected = [log_probability(model, row[row > 0], h.ids) for row, h in zip(source, best, strict=True)]
     assert [h.score for h in best] == pytest.approx(expected, abs=1e-3)
 

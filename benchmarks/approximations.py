@@ -1,0 +1,37 @@
+"""How near the finite-difference and first-order gradients are to the exact one, early and late in training.
+
+`python benchmarks/approximations.py RUN_FOLDER`: early is the run's initial weights, and late its last checkpoint.
+"""
+
+import sys
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from metacomp.experiments.composing import PATH_KEYS, resolve
+from metacomp.experiments.run_folder import RunFolder
+from metacomp.experiments.training import Training
+from metacomp.lightning_modules import checkpoints
+from metacomp.lightning_modules.objectives import Maml
+
+BATCHES = 3
+
+
+def gradient(run: Training, step: int, kind: str) -> torch.Tensor:
+    objective = Maml(inner_lr=run.plan.objective.inner_lr, gradient=kind)
+    values = objective(run.learner.theta(), *run.learner.losses(run.data.batch(step))).gradient.values()
+    return torch.cat([value.flatten() for value in values]).double()
+
+
+if __name__ == "__main__":
+    folder = RunFolder(Path(sys.argv[1]))
+    run = Training(folder.config() | {key: resolve([])[key] for key in PATH_KEYS})
+    last = checkpoints.load(folder.checkpoint("last"))
+    for step in 0, last["global_step"]:
+        if step:
+            run.learner.load_state_dict(last["state_dict"])
+        exact = [gradient(run, step + n, "exact") for n in range(BATCHES)]
+        for kind in "finite_difference", "first_order":
+            cosines = [torch.cosine_similarity(gradient(run, step + n, kind), exact[n], 0) for n in range(BATCHES)]
+            print(f"step {step}, {kind}: mean cosine {fmean(cosines):.4f}, least {min(cosines):.4f}", flush=True)

@@ -1,0 +1,51 @@
+"""What the benchmarks share."""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from statistics import median
+from typing import Any
+
+import torch
+
+from metacomp.experiments.composing import resolve
+from metacomp.experiments.devices import cpu_name, share_of_cores, tune_process
+from metacomp.experiments.training import Training
+
+
+def announce() -> None:
+    print(f"{cpu_name()}, {torch.get_num_threads()} threads, torch {torch.__version__}\n", flush=True)
+
+
+def training(*overrides: str) -> Training:
+    """A run as the command line would build it. Both sides of a comparison get the same allocator settings."""
+    tune_process(share_of_cores(1))
+    return Training(resolve(["trainer=cpu", *overrides]))
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def in_turns(works: Mapping[str, Callable[[int], Any]], rounds: int) -> dict[str, list[float]]:
+    """Time the works turn by turn, after one round to warm up, so that a busy machine slows all alike."""
+    times = [{name: seconds(lambda: work(turn)) for name, work in works.items()} for turn in range(rounds + 1)]  # noqa: B023
+    return {name: [turn[name] for turn in times[1:]] for name in works}
+
+
+def ratio(times: Mapping[str, list[float]], above: str, below: str) -> float:
+    return median(a / b for a, b in zip(times[above], times[below], strict=True))
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+
+def in_a_fresh_process(*arguments: str) -> Any:
+    """Run this script again, and read the JSON that it prints."""
+    return json.loads(subprocess.run([sys.executable, sys.argv[0], *arguments], check=True, stdout=subprocess.PIPE).stdout)

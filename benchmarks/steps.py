@@ -1,0 +1,135 @@
+"""A training step at the paper's size: against `higher` on padded batches, the matmul rate, and the cheaper steps.
+
+`python benchmarks/steps.py [lstm | transformer]`; add `profile` to see where the exact step's time goes.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from statistics import median
+
+import higher
+import torch
+from measuring import announce, in_a_fresh_process, in_turns, peak_megabytes, ratio, training
+from padded import Padded
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from metacomp.datamodules.batch import Batch
+from metacomp.datamodules.noise import Noise, SeqMix
+from metacomp.datamodules.vocabulary import PAD
+from metacomp.experiments.training import Training
+from metacomp.lightning_modules.objectives import Maml, Objective, Supervised
+
+EXPERIMENTS = {"lstm": "scan_mcd1_lstm", "transformer": "cogs_transformer"}
+ROUNDS = {"lstm": 15, "transformer": 5}
+MATMUL_SIZE = 2048
+
+Step = Callable[[int], None]
+
+
+def ours(run: Training, objective: Objective, noise: Noise | None = None) -> Step:
+    learner = run.learner
+    optimizer = run.plan.optimizer.build(learner.parameters())
+
+    def step(number: int) -> None:
+        run.data.noise, run.data.paired, theta = noise or Noise(), objective.paired, learner.theta()
+        for name, gradient in objective(theta, *learner.losses(run.data.batch(number))).gradient.items():
+            theta[name].grad = gradient.contiguous()
+        optimizer.step()
+        optimizer.zero_grad()
+        run.data.noise, run.data.paired = Noise(), True
+
+    return step
+
+
+def through_higher(run: Training) -> Step:
+    model = Padded(run.learner.model, dropout=0.1)
+    trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    inner, outer = torch.optim.SGD(trainable, 1e-3), torch.optim.Adam(trainable)
+
+    def step(number: int) -> None:
+        batch = run.data.batch(number)
+        with sdpa_kernel(SDPBackend.MATH), higher.innerloop_ctx(model, inner, copy_initial_weights=False) as (patched, sgd):
+            train_loss = patched(batch.train.pieces[0])
+            sgd.step(train_loss)
+            (train_loss + patched(batch.test.pieces[0])).backward()
+        outer.step()
+        outer.zero_grad()
+
+    return step
+
+
+def forward_operations(run: Training, batch: Batch) -> float:
+    """Twice the multiplications in one forward pass's matrix products, for the unpadded tokens alone."""
+    model = run.learner.model
+    s, t = ((tokens.ids != PAD).sum(1).double() for tokens in (batch.source, batch.target))
+    width, is_lstm = model.decoder.hidden, hasattr(model.decoder, "ask")
+    total = 0.0
+    for name, matrix in model.named_parameters():
+        if matrix.dim() > 1 and not name.startswith(("source", "target", "encoder.summary")):
+            on_source = name.startswith(("encoder", "decoder.key")) or "cross.key" in name or "cross.value" in name
+            total += matrix.numel() * (s * t if name == "decoder.score" else s if on_source else t).sum()
+    attention = s * t if is_lstm else 2 * len(model.decoder.layers) * (s * s + t * (t + 1) / 2 + s * t)
+    return 2 * float(total + width * attention.sum())
+
+
+def compare(kind: str) -> None:
+    memory = {side: in_a_fresh_process("memory", kind, side) for side in ("ours", "higher")}
+    run, (a, b, out) = training(f"experiment={EXPERIMENTS[kind]}"), torch.randn(3, MATMUL_SIZE, MATMUL_SIZE)
+    works = {
+        "higher": through_higher(run),
+        "exact": ours(run, Maml()),
+        "matmul": lambda _: [torch.mm(a, b, out=out) for _ in range(4)],
+        "finite difference": ours(run, Maml(gradient="finite_difference")),
+        "first order": ours(run, Maml(gradient="first_order")),
+        "supervised": ours(run, Supervised()),
+        "seqmix": ours(run, Supervised(), SeqMix()),
+    }
+    times = in_turns(works, ROUNDS[kind])
+    # The meta-train batch takes 9 passes: forward, two for its gradient, and six for the Hessian product.
+    batches = [run.data.batch(number + 1) for number in range(ROUNDS[kind])]
+    needed = [9 * forward_operations(run, b.train.pieces[0]) + 3 * forward_operations(run, b.test.pieces[0]) for b in batches]
+    rates = [8 * MATMUL_SIZE**3 / time for time in times["matmul"]]
+    times["at the matmul rate"] = [operations / rate for operations, rate in zip(needed, rates, strict=True)]
+
+    print(f"{kind}: " + ", ".join(f"{name} {median(each):.2f} s" for name, each in times.items() if name != "matmul"))
+    print(f"  exact: {ratio(times, 'higher', 'exact'):.2f} x as fast as higher")
+    print(f"  memory beyond start-up: {memory['ours']:.0f} MB against {memory['higher']:.0f} MB")
+    print(f"  {ratio(times, 'at the matmul rate', 'exact'):.0%} of the matmul rate, {median(rates) / 1e9:.0f} GFLOP/s")
+    for name in "finite difference", "first order":
+        print(f"  {name}: {ratio(times, 'exact', name):.2f} x as fast as exact")
+    print(f"  a soft SeqMix step costs {ratio(times, 'seqmix', 'supervised'):.2f} x a plain one", flush=True)
+
+
+def profile(kind: str) -> None:
+    step = ours(training(f"experiment={EXPERIMENTS[kind]}"), Maml())
+    step(0)
+    with torch.profiler.profile() as profiler:
+        for number in 1, 2:
+            step(number)
+    events = sorted(profiler.key_averages(), key=lambda event: -event.self_cpu_time_total)
+    total = sum(event.self_cpu_time_total for event in events)
+    for event in events[:16]:
+        print(f"{event.self_cpu_time_total / total:6.1%}  {event.key} ({event.count // 2} calls a step)")
+
+
+def measure_memory(kind: str, side: str) -> None:
+    run = training(f"experiment={EXPERIMENTS[kind]}", "kernel=uniform")
+    step = ours(run, Maml()) if side == "ours" else through_higher(run)
+    run.data.batch(0)
+    before = peak_megabytes()
+    for number in range(3):
+        step(number)
+    print(json.dumps(peak_megabytes() - before))
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["memory", kind, side]:
+            measure_memory(kind, side)
+        case [kind, "profile"]:
+            profile(kind)
+        case kinds:
+            announce()
+            for kind in kinds or EXPERIMENTS:
+                compare(kind)
