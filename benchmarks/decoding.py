@@ -26,7 +26,9 @@ GENERATE_BATCHES = 32, 128
 
 
 def padded(run: TrainedRun, sentences: list[str]) -> torch.Tensor:
-    return Sequences([run.vocabulary.encode_source(tuple(s.split())) for s in sentences]).padded(np.arange(len(sentences)))
+    return Sequences([run.vocabulary.encode_source(tuple(s.split())) for s in sentences]).padded(
+        np.arange(len(sentences))
+    )
 
 
 def spell(run: TrainedRun, written: torch.Tensor) -> list[str]:
@@ -62,14 +64,28 @@ def as_hugging_face(model: Any) -> Any:
     from metacomp.lightning_modules.models.embedding import sinusoids
 
     size, layers = model.decoder.hidden, len(model.decoder.layers)
-    shape = {"layers": layers, "attention_heads": model.decoder.heads, "ffn_dim": model.decoder.layers[0].feed.expand.out_features}
+    shape = {
+        "layers": layers,
+        "attention_heads": model.decoder.heads,
+        "ffn_dim": model.decoder.layers[0].feed.expand.out_features,
+    }
     config = transformers.PegasusConfig(
         **{f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in shape.items()},
-        vocab_size=len(model.target.weight), d_model=size, activation_function="relu", scale_embedding=True,
-        pad_token_id=PAD, eos_token_id=EOS, forced_eos_token_id=EOS, decoder_start_token_id=BOS,
+        vocab_size=len(model.target.weight),
+        d_model=size,
+        activation_function="relu",
+        scale_embedding=True,
+        pad_token_id=PAD,
+        eos_token_id=EOS,
+        forced_eos_token_id=EOS,
+        decoder_start_token_id=BOS,
     )
     theirs = transformers.PegasusForConditionalGeneration(config).eval()
-    names = {"own_norm": "self_attn_layer_norm", "cross_norm": "encoder_attn_layer_norm", "feed_norm": "final_layer_norm"}
+    names = {
+        "own_norm": "self_attn_layer_norm",
+        "cross_norm": "encoder_attn_layer_norm",
+        "feed_norm": "final_layer_norm",
+    }
     names |= {"own": "self_attn", "cross": "encoder_attn", "norm": "layer_norm", "expand": "fc1", "contract": "fc2"}
     names |= {"query": "q_proj", "key": "k_proj", "value": "v_proj", "output": "out_proj"}
     weights = theirs.model.state_dict()
@@ -97,7 +113,9 @@ def beam(run: TrainedRun, sentences: list[str]) -> None:
             encoded = theirs.model.encoder(inputs_embeds=vectors, attention_mask=mask)
             encoded.last_hidden_state = encoded.last_hidden_state[:, 1:]
             options = {"num_beams": 5, "early_stopping": True, "max_new_tokens": run.search.limit(source.shape[1])}
-            found["theirs"] += spell(run, theirs.generate(encoder_outputs=encoded, attention_mask=mask[:, 1:], **options))
+            found["theirs"] += spell(
+                run, theirs.generate(encoder_outputs=encoded, attention_mask=mask[:, 1:], **options)
+            )
 
     works = {f"generate, {size} at once": lambda _, size=size: generate(size) for size in GENERATE_BATCHES}
     times = in_turns(works | {"ours": lambda _: found.update(ours=run.predict(sentences, beam=5))}, rounds=2)

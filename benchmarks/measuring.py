@@ -48,4 +48,6 @@ def peak_megabytes() -> float:
 
 def in_a_fresh_process(*arguments: str) -> Any:
     """Run this script again, and read the JSON that it prints."""
-    return json.loads(subprocess.run([sys.executable, sys.argv[0], *arguments], check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(
+        subprocess.run([sys.executable, sys.argv[0], *arguments], check=True, stdout=subprocess.PIPE).stdout
+    )

@@ -23,7 +23,12 @@ from metacomp.experiments.composing import resolve
 from metacomp.experiments.plan import Plan
 from metacomp.kernels.levenshtein import as_code_points
 
-KERNELS = {"levenshtein": api.LevenshteinKernel(), "tree": api.PartialTreeKernel(), "string": api.StringKernel(), "tree_edit": api.TreeEditKernel()}
+KERNELS = {
+    "levenshtein": api.LevenshteinKernel(),
+    "tree": api.PartialTreeKernel(),
+    "string": api.StringKernel(),
+    "tree_edit": api.TreeEditKernel(),
+}
 
 
 def cogs(size: int = 0) -> list[Example]:
@@ -48,7 +53,9 @@ def compare() -> None:
     alone = {name: in_a_fresh_process("alone", name, "0") for name in (*names, "tree_edit")}
     examples = cogs()
     strings = as_code_points([example.source for example in examples])
-    works = {"cdist": lambda _: cdist(strings, strings, scorer=Levenshtein.distance, dtype=np.uint8, workers=cpu_count())}
+    works = {
+        "cdist": lambda _: cdist(strings, strings, scorer=Levenshtein.distance, dtype=np.uint8, workers=cpu_count())
+    }
     times = in_turns(works | {name: lambda _, name=name: build(name, examples) for name in names}, rounds=3)
     for name in "cdist", *names:
         memory = f", peak {alone[name][1]:.0f} MB" if name in alone else ""
@@ -64,6 +71,8 @@ if __name__ == "__main__":
         case ["scale"]:
             for size in 24_155, 72_000, 240_000:
                 time, memory = in_a_fresh_process("alone", "levenshtein", str(size))
-                print(f"{size:,} rows: {time:.0f} s, peak {memory:.0f} MB, of which the cache maps {size * 0.008:.0f} MB")
+                print(
+                    f"{size:,} rows: {time:.0f} s, peak {memory:.0f} MB, of which the cache maps {size * 0.008:.0f} MB"
+                )
         case _:
             compare()

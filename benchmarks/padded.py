@@ -90,7 +90,11 @@ class PaddedLstmDecoder(nn.Module):
     @staticmethod
     def weights(ours: dict[str, Tensor], cross: bool) -> dict[str, Tensor]:
         fed, own = ours["recurrent"].T.chunk(2, 1)
-        cell = {"cell.weight_ih": torch.cat([ours["input"], fed], 1), "cell.weight_hh": own, "cell.bias_ih": ours["bias"]}
+        cell = {
+            "cell.weight_ih": torch.cat([ours["input"], fed], 1),
+            "cell.weight_hh": own,
+            "cell.bias_ih": ours["bias"],
+        }
         rest = {"query.weight": ours["ask"].T, "score.weight": ours["score"].T, "combine.weight": ours["combine"].T}
         return cell | rest | {name: ours[name] for name in ("key.weight", "key.bias")}
 
@@ -111,7 +115,9 @@ class Padded(nn.Module):
         super().__init__()
         kinds = {LstmEncoder: PaddedLstmEncoder, LstmDecoder: PaddedLstmDecoder}
         self.source, self.target = (nn.Embedding(*side.weight.shape) for side in (model.source, model.target))
-        self.encoder, self.decoder = (kinds.get(type(m), PaddedTransformer)(m, dropout) for m in (model.encoder, model.decoder))
+        self.encoder, self.decoder = (
+            kinds.get(type(m), PaddedTransformer)(m, dropout) for m in (model.encoder, model.decoder)
+        )
         self.output = nn.Linear(*model.output.weight.shape[::-1], bias=False)
         self.to(model.output.weight.dtype)
         zeros = {name: 0 * value.requires_grad_(False) for name, value in self.named_parameters() if "bias_hh" in name}

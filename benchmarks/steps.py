@@ -49,7 +49,10 @@ def through_higher(run: Training) -> Step:
 
     def step(number: int) -> None:
         batch = run.data.batch(number)
-        with sdpa_kernel(SDPBackend.MATH), higher.innerloop_ctx(model, inner, copy_initial_weights=False) as (patched, sgd):
+        with (
+            sdpa_kernel(SDPBackend.MATH),
+            higher.innerloop_ctx(model, inner, copy_initial_weights=False) as (patched, sgd),
+        ):
             train_loss = patched(batch.train.pieces[0])
             sgd.step(train_loss)
             (train_loss + patched(batch.test.pieces[0])).backward()
@@ -88,7 +91,9 @@ def compare(kind: str) -> None:
     times = in_turns(works, ROUNDS[kind])
     # The meta-train batch takes 9 passes: forward, two for its gradient, and six for the Hessian product.
     batches = [run.data.batch(number + 1) for number in range(ROUNDS[kind])]
-    needed = [9 * forward_operations(run, b.train.pieces[0]) + 3 * forward_operations(run, b.test.pieces[0]) for b in batches]
+    needed = [
+        9 * forward_operations(run, b.train.pieces[0]) + 3 * forward_operations(run, b.test.pieces[0]) for b in batches
+    ]
     rates = [8 * MATMUL_SIZE**3 / time for time in times["matmul"]]
     times["at the matmul rate"] = [operations / rate for operations, rate in zip(needed, rates, strict=True)]
 

@@ -109,7 +109,10 @@ class _Swaps:
 
     def __init__(self, index: TemplateIndex) -> None:
         codes = np.random.default_rng(0).integers(2**64, size=len(index.spans) + 1, dtype=np.uint64)
-        self.fragments, self.sets = index.fragments, reduce(np.add, (codes[column] for column in index.fragments.T))  # Order-free.
+        self.fragments, self.sets = (
+            index.fragments,
+            reduce(np.add, (codes[column] for column in index.fragments.T)),
+        )  # Order-free.
 
         order = np.argsort(index.templates, kind="stable")
         self.shared = order[_has_counterpart(index.templates[order], index.fragments[order])]

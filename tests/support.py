@@ -25,7 +25,15 @@ PROGRAM = [sys.executable, str(ROOT / "run.py")]
 MODELS = ["lstm", "transformer", "hybrid"]
 
 FILES = ["dataset=files", "dataset.train=train.tsv", "dataset.dev=dev.tsv", "dataset.test=test.tsv"]
-TINY = [*FILES, "model=lstm_small", "model.hidden=16", "model.layers=1", "batch.size=8", "trainer.max_steps=6", "trainer=cpu"]
+TINY = [
+    *FILES,
+    "model=lstm_small",
+    "model.hidden=16",
+    "model.layers=1",
+    "batch.size=8",
+    "trainer.max_steps=6",
+    "trainer=cpu",
+]
 
 
 def commands(count, seed=0):
@@ -47,7 +55,14 @@ def toy_data(size=5, **options):
 def toy_model(kind, vocabulary, dropout=0.0, hidden=8, **options):
     torch.manual_seed(0)
     lstm = {"embedding": hidden, "hidden": hidden, "dropout": dropout}
-    stack = {"hidden": hidden, "layers": 2, "heads": 2, "feed_forward": 12, "dropout": dropout, "inner_dropout": dropout}
+    stack = {
+        "hidden": hidden,
+        "layers": 2,
+        "heads": 2,
+        "feed_forward": 12,
+        "dropout": dropout,
+        "inner_dropout": dropout,
+    }
     encoder = LstmEncoder(**lstm, layers=2) if kind == "lstm" else TransformerEncoder(**stack, positions=True)
     decoder = TransformerDecoder(**stack, positions=True) if kind == "transformer" else LstmDecoder(**lstm, attention=5)
     model = Seq2Seq(vocabulary=vocabulary, encoder=encoder, decoder=decoder, **options)

@@ -22,7 +22,6 @@ from metacomp.datamodules.example import Example
 from metacomp.datamodules.readers import FileLayout, Paths
 from metacomp.experiments import display
 from metacomp.experiments.arguments import Arguments
-from metacomp.experiments.building import construct
 from metacomp.experiments.composing import resolve
 from metacomp.experiments.plan import Plan
 from metacomp.experiments.run_folder import RunFolder, write_predictions

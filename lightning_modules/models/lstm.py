@@ -12,7 +12,17 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from metacomp.lightning_modules.models.dropout import Dropout
-from metacomp.lightning_modules.models.links import Carry, Link, Matrix, Nodes, Place, Scale, SequenceMatrix, Softmax, Steps
+from metacomp.lightning_modules.models.links import (
+    Carry,
+    Link,
+    Matrix,
+    Nodes,
+    Place,
+    Scale,
+    SequenceMatrix,
+    Softmax,
+    Steps,
+)
 from metacomp.lightning_modules.models.packing import Arrangement, Memory, Packing
 from metacomp.lightning_modules.models.sizes import Rate, Size, checked
 from metacomp.lightning_modules.models.state import State
@@ -108,7 +118,9 @@ class LstmEncoder(nn.Module):
         return Memory(x, packing, F.embedding(ends.to(x.device), x.view(2 * len(x), -1)).flatten(1))
 
 
-def decoder_step(weights: Nodes, gates: Tensor, last: Tensor, last_c: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Nodes:
+def decoder_step(
+    weights: Nodes, gates: Tensor, last: Tensor, last_c: Tensor, keys: Tensor, values: Tensor, bias: Tensor
+) -> Nodes:
     """For B sentences with K hypotheses each. `last` (B, K, 2H) is the fed vector joined to the state."""
     gates = gates + last @ weights["recurrent"]  # (B, K, 4H)
     h, c = cell(gates, last_c)
@@ -171,7 +183,9 @@ class LstmDecoder(nn.Module):
         def loop(given: Nodes) -> list[Nodes]:
             by_step: list[Nodes] = []
             last, c = given["last"], given["last_c"]
-            for gates, keys, mask in zip(*(t.split(sizes) for t in (given["gates"], given["matches"], kept)), strict=True):
+            for gates, keys, mask in zip(
+                *(t.split(sizes) for t in (given["gates"], given["matches"], kept)), strict=True
+            ):
                 n = len(gates)
                 nodes = decoder_step(given, gates, last[:n], c[:n], keys, given["values"][:n], bias[:n])
                 nodes["fed"].mul_(mask)
@@ -205,6 +219,8 @@ class LstmDecoder(nn.Module):
     def step(self, x: Tensor, state: State) -> Tensor:
         last, c = (state.hypotheses[name].unflatten(0, x.shape[:2]) for name in ("last", "c"))
         keys, values, bias = (state.sentences[name] for name in ("keys", "values", "bias"))
-        nodes = decoder_step(self._weights(), F.linear(x, self.input, self.bias), last, c, keys[:, None], values, bias[:, None])
+        nodes = decoder_step(
+            self._weights(), F.linear(x, self.input, self.bias), last, c, keys[:, None], values, bias[:, None]
+        )
         state.hypotheses.update(last=_carried(nodes).flatten(0, 1), c=nodes["c"].flatten(0, 1))
         return nodes["fed"]

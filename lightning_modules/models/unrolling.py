@@ -94,7 +94,9 @@ class _Sweep(torch.autograd.Function):
         other = dict(zip(shapes, _Sweep.apply(graph, not backwards, *arriving, *factors), strict=True))
         changes, gradients = (other, own) if backwards else (own, other)
         for_factors = [
-            link.factor_gradient(at(changes, link.source), at(gradients, link.target), factor, steps) if needed else None
+            link.factor_gradient(at(changes, link.source), at(gradients, link.target), factor, steps)
+            if needed
+            else None
             for link, factor, needed in zip(links, factors, ctx.needs_input_grad[-len(links) :], strict=True)
         ]
         seeds = zip(other.values(), ctx.needs_input_grad[2:], strict=False)

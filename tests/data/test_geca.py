@@ -43,7 +43,9 @@ def side(letters):
     return st.text(letters, min_size=1, max_size=3).map(tuple)
 
 
-@given(st.lists(st.builds(Example, side("abc"), side("aXY")), min_size=2, max_size=7), st.integers(1, 2), st.integers(1, 3))
+@given(
+    st.lists(st.builds(Example, side("abc"), side("aXY")), min_size=2, max_size=7), st.integers(1, 2), st.integers(1, 3)
+)
 def test_against_brute_force(examples, size, count):
     made = Geca(size=size, count=count, variants=None, limit=10**6).generate(examples)
     assert len(made) == len(set(made))

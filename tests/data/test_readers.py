@@ -46,7 +46,10 @@ def read(tmp_path):
         ("a.csv", 'sep=;\ncafé , 猫;"say ""hi"" ;"\nNA null;007 <pad>\n'),
         ("a.csv", TSV),
         ("a.txt", 'IN: café , 猫 OUT: say "hi" ;\n\n IN: NA null\tOUT: 007 <pad>\n'),
-        ("a.jsonl", '{"Source": "café , 猫", "target": ["say", "\\"hi\\"", ";"]}\n\n{"target": "007 <pad>", "source": "NA null"}'),
+        (
+            "a.jsonl",
+            '{"Source": "café , 猫", "target": ["say", "\\"hi\\"", ";"]}\n\n{"target": "007 <pad>", "source": "NA null"}',
+        ),
         ("a.tsv.gz", gzip.compress(TSV.encode(), mtime=0)),
         ("a.tsv.bz2", bz2.compress(TSV.encode())),
         ("a.tsv.xz", lzma.compress(TSV.encode())),

@@ -21,7 +21,9 @@ def test_divergences_by_hand():
     assert divergences([nested], [flat], "brackets").compound == pytest.approx(1 - (1 / 3) ** 0.1)
 
 
-@pytest.mark.parametrize("rule", [{"by": "mcd"}, {"by": "length"}, {"by": "template"}, {"by": "random"}, {"by": "word", "words": "jump"}])
+@pytest.mark.parametrize(
+    "rule", [{"by": "mcd"}, {"by": "length"}, {"by": "template"}, {"by": "random"}, {"by": "word", "words": "jump"}]
+)
 def test_every_rule_is_seeded_loses_nothing_and_keeps_the_atoms(rule):
     sets = Splitter(**rule).split(EXAMPLES)
     assert Counter(e for examples in sets.values() for e in examples) == Counter(EXAMPLES)
@@ -40,7 +42,9 @@ def test_each_rule_holds_out_what_it_says():
     assert [{"opposite left" in e.texts()[0] for e in sets[name]} for name in ("train", "test")] == [{False}, {True}]
     sets = Splitter(by="template").split(plain)
     assert not {e.target for e in sets["train"]} & {e.target for e in sets["test"]}
-    queries = [Example.from_text(f"size of {s}", f'size ( {s} , " {s.upper()}! " , {len(s)} )') for s in ("ohio", "texas")]
+    queries = [
+        Example.from_text(f"size of {s}", f'size ( {s} , " {s.upper()}! " , {len(s)} )') for s in ("ohio", "texas")
+    ]
     assert template(queries[0], None) == template(queries[1], None)
 
 
@@ -63,7 +67,10 @@ def test_the_command(cli, tmp_path):
     words = "split", "input=all.tsv", "by=length", "output_dir=data", "format=json"
     made = json.loads(cli(*words).out)
     assert FileLayout().examples(tmp_path / "data/test.tsv") == Splitter(by="length").split(EXAMPLES)["test"]
-    assert json.loads(cli("split", "train=data/train.tsv", "test=data/test.tsv", "format=json").out)["test"] == made["test"]
+    assert (
+        json.loads(cli("split", "train=data/train.tsv", "test=data/test.tsv", "format=json").out)["test"]
+        == made["test"]
+    )
     cli(*words, "seed=1", fails="holds something else")
     cli("split", "input=all.tsv", "by=word", "words=absent", "output_dir=x", fails="too few")
     cli("split", "input=all.tsv", fails="give input and output_dir")

@@ -28,7 +28,11 @@ def test_cogs_trees():
         ("variable_free", "eat ( agent = * cat , theme = cake ( nmod . on = Bed ) )", "eat(*cat, cake(bed))"),
         ("brackets", 'f(a, g ( "x, )" ), (b, c))', 'f(a, g("x, )"), ()(b, c))'),
         ("sexpr", "(and (p x) (q x y))", "and(p(x), q(x, y))"),
-        ("sql", "SELECT MAX( T0.AREA ) FROM STATE AS T0 WHERE T0.N > 5 ;", "SELECT(MAX(area), FROM(state), WHERE(GT(n, 5)))"),
+        (
+            "sql",
+            "SELECT MAX( T0.AREA ) FROM STATE AS T0 WHERE T0.N > 5 ;",
+            "SELECT(MAX(area), FROM(state), WHERE(GT(n, 5)))",
+        ),
     ],
 )
 def test_formats(form, target, expected):
@@ -54,7 +58,16 @@ def test_faults_and_limits(form, target, message):
         parse(target, form)
 
 
-WORDS = [*'(),;*=."a', "AND", "x _ 1", "SELECT", "FROM", "f . r ( x _ 1 , x _ 2 )", "f . r ( x _ 2 , x _ 1 )", "g ( a , a )"]
+WORDS = [
+    *'(),;*=."a',
+    "AND",
+    "x _ 1",
+    "SELECT",
+    "FROM",
+    "f . r ( x _ 1 , x _ 2 )",
+    "f . r ( x _ 2 , x _ 1 )",
+    "g ( a , a )",
+]
 
 
 @pytest.mark.parametrize("form", PARSERS)

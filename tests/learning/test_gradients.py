@@ -36,7 +36,9 @@ def assert_matches_finite_differences(learner, batch):
         loss, inner = train.value_and_gradient(at)
         return loss + test.value(add(at, inner, -ALPHA))
 
-    exact, first_order = (flat(gradient(Maml(inner_lr=ALPHA, gradient=g), learner, batch)) for g in ("exact", "first_order"))
+    exact, first_order = (
+        flat(gradient(Maml(inner_lr=ALPHA, gradient=g), learner, batch)) for g in ("exact", "first_order")
+    )
     for _ in range(3):
         direction = {name: torch.randn_like(value) for name, value in theta.items()}
         slope = (objective(add(theta, direction, 1e-7)) - objective(add(theta, direction, -1e-7))).item() / 2e-7
@@ -82,7 +84,9 @@ def test_accumulated_batches_give_the_gradient_of_the_joined_batch():
     learner, whole = setting("lstm", data=toy_data(size=6))
     pieces = [[shard.pieces[0].rows(rows) for rows in torch.arange(6).split([2, 4])] for shard in whole[1:]]
     cut = whole._replace(train=whole.train._replace(pieces=pieces[0]), test=whole.test._replace(pieces=pieces[1]))
-    torch.testing.assert_close(gradient(Maml(inner_lr=ALPHA), learner, cut), gradient(Maml(inner_lr=ALPHA), learner, whole))
+    torch.testing.assert_close(
+        gradient(Maml(inner_lr=ALPHA), learner, cut), gradient(Maml(inner_lr=ALPHA), learner, whole)
+    )
 
 
 @pytest.mark.parametrize("kind", MODELS)

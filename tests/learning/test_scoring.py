@@ -65,16 +65,23 @@ def test_schedules():
     warm = Adam(schedule="inverse_sqrt", warmup_steps=100)
     assert [warm.rate(step, 999) for step in (49, 99, 399)] == pytest.approx([5e-4, 1e-3, 5e-4])
 
-    scores, optimizer = [0, 0.2, 0.2, 0.1, 0.2, 0.3, 0.1, 0.1, 0.1, 0.1, 0.1, 0.3], torch.optim.SGD([torch.zeros(1)], 1e-3)
+    scores, optimizer = (
+        [0, 0.2, 0.2, 0.1, 0.2, 0.3, 0.1, 0.1, 0.1, 0.1, 0.1, 0.3],
+        torch.optim.SGD([torch.zeros(1)], 1e-3),
+    )
     theirs = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "max", 0.5, patience=2, threshold=0)
     for count, value in enumerate(scores, 1):
         theirs.step(value)
-        assert Adam(schedule="plateau", plateau_patience=2).rate(0, 9, scores[:count]) == optimizer.param_groups[0]["lr"]
+        assert (
+            Adam(schedule="plateau", plateau_patience=2).rate(0, 9, scores[:count]) == optimizer.param_groups[0]["lr"]
+        )
 
 
 def test_checkpoint_averaging(tmp_path):
     def saved(name, values, vocabulary="v"):
-        checkpoints.save({"state_dict": {"w": torch.tensor(values)}, "vocabulary": vocabulary, "model": {}}, tmp_path / name)
+        checkpoints.save(
+            {"state_dict": {"w": torch.tensor(values)}, "vocabulary": vocabulary, "model": {}}, tmp_path / name
+        )
         return tmp_path / name
 
     assert checkpoints.average([saved("a", [1.0, 2]), saved("b", [3.0, 6])])["state_dict"]["w"].tolist() == [2, 4]

@@ -39,7 +39,14 @@ def test_it_equals_a_full_sort_without_the_same_source(tmp_path):
 
 
 def test_the_key_is_the_content_and_the_settings(tmp_path):
-    for options in {}, {}, {"k": 8}, {"items": SOURCES[1:]}, {"kernel": StringKernel()}, {"kernel": StringKernel(max_length=2)}:
+    for options in (
+        {},
+        {},
+        {"k": 8},
+        {"items": SOURCES[1:]},
+        {"kernel": StringKernel()},
+        {"kernel": StringKernel(max_length=2)},
+    ):
         build(tmp_path, **options)
     assert len(list((tmp_path / "neighbours").iterdir())) == 5
 
@@ -52,7 +59,9 @@ def test_parallel_jobs_build_it_once(tmp_path, scored):
 
 
 @pytest.mark.parametrize("name", ["ids.npy", "scores.npy", "blocks.json"])
-@pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:-5] + b"\x55" + b[-4:], lambda b: b"", lambda b: b"?" + b[1:]])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:-9], lambda b: b[:-5] + b"\x55" + b[-4:], lambda b: b"", lambda b: b"?" + b[1:]]
+)
 def test_damage_is_noticed_and_mended(tmp_path, name, damage):
     expected = build(tmp_path)
     [path] = tmp_path.rglob(name)

@@ -19,9 +19,13 @@ from metacomp.kernels.top_k import top_k
 from metacomp.kernels.tree_edit import TreeEditKernel
 from metacomp.kernels.trees import Tree
 
-sentences = st.lists(st.lists(st.sampled_from(["a", "b", "A", "cd", "."]), min_size=1, max_size=8).map(tuple), min_size=2, max_size=20)
+sentences = st.lists(
+    st.lists(st.sampled_from(["a", "b", "A", "cd", "."]), min_size=1, max_size=8).map(tuple), min_size=2, max_size=20
+)
 labels = st.sampled_from("abc")
-tree = st.recursive(labels.map(Tree), lambda below: st.builds(Tree, labels, st.lists(below, max_size=3).map(tuple)), max_leaves=5)
+tree = st.recursive(
+    labels.map(Tree), lambda below: st.builds(Tree, labels, st.lists(below, max_size=3).map(tuple)), max_leaves=5
+)
 trees = st.lists(tree, min_size=2, max_size=12)
 
 
@@ -39,7 +43,9 @@ def forest_distance(f, g):
     return min(
         forest_distance(f[:-1] + f[-1].children, g) + 1,
         forest_distance(f, g[:-1] + g[-1].children) + 1,
-        forest_distance(f[:-1], g[:-1]) + forest_distance(f[-1].children, g[-1].children) + (f[-1].label != g[-1].label),
+        forest_distance(f[:-1], g[:-1])
+        + forest_distance(f[-1].children, g[-1].children)
+        + (f[-1].label != g[-1].label),
     )
 
 
@@ -139,5 +145,7 @@ def test_bushy_trees_of_100_nodes():
         return math.comb(n + m, n) + n * m
 
     big, small = (Tree("f", (Tree("x"),) * n) for n in (99, 90))
-    assert PartialTreeKernel().similarity(big, small) == pytest.approx(dot(99, 90) / math.sqrt(dot(99, 99) * dot(90, 90)))
+    assert PartialTreeKernel().similarity(big, small) == pytest.approx(
+        dot(99, 90) / math.sqrt(dot(99, 99) * dot(90, 90))
+    )
     assert TreeEditKernel().similarity(big, small) == -9

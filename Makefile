@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+# The release that the tests and benchmarks were run on. To try another: make test TORCH=torch==2.14.1
+TORCH ?= torch==2.13.0
+BIN := $(VENV)/bin
+
+.PHONY: demo install test lint
+
+demo: install
+	$(BIN)/python run.py
+
+install: $(VENV)/.installed
+
+test: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet "$(TORCH)"
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

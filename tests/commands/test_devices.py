@@ -1,0 +1,115 @@
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Barrier
+
+import pytest
+import torch
+from support import MODELS, PROGRAM, flat, result, toy_data, toy_model, weights
+
+from metacomp.experiments.launching import free_slot
+from metacomp.experiments.run_folder import RunFolder
+from metacomp.lightning_modules.learner import Learner
+from metacomp.lightning_modules.objectives import Maml
+
+gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+two_gpus = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")
+
+# Seven examples make shards of four and three. A large inner step makes a wrong one show.
+UNEVEN = ["batch.size=7", "model.dropout=0", "objective.inner_lr=0.1", "trainer.max_steps=1"]
+
+
+def first_gradient(run):
+    """After one step, Adam's first moment is a tenth of the gradient."""
+    [optimizer] = torch.load(Path(run, "checkpoints/last.ckpt"), weights_only=True)["optimizer_states"]
+    return 10 * torch.cat([state["exp_avg"].flatten().cpu() for state in optimizer["state"].values()])
+
+
+def assert_as_on_one_process(run):
+    assert result(run)["hardware"]["processes"] == 2
+    assert (first_gradient(run) - first_gradient("one")).norm() < 1e-4 * first_gradient("one").norm()
+    assert result(run)["metrics"]["test"]["examples"] == 11
+    assert Path(run, "predictions/test.tsv").read_text() == Path("one/predictions/test.tsv").read_text()
+
+
+@pytest.mark.parametrize("trainer", ["ddp_cpu", pytest.param("ddp", marks=two_gpus)])
+def test_two_processes_give_the_gradient_of_one_even_in_a_sweep(cli, toy, trainer):
+    cli(*toy, *UNEVEN, "output_dir=one")
+    cli(*toy, *UNEVEN, "-m", f"trainer={trainer}", "trainer.devices=2", "output_dir=two")
+    [run] = Path("two").glob("*seed0")
+    assert_as_on_one_process(run)
+
+
+def test_two_nodes_with_a_shard_that_is_empty(cli, toy):
+    words = *toy, *UNEVEN, "batch.size=1"
+    cli(*words, "output_dir=one")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nnodes=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    command = [PROGRAM[1], *words, "trainer.num_nodes=2", "output_dir=two"]
+    nodes = [
+        subprocess.Popen([*torchrun, f"--node-rank={rank}", *command], stdout=subprocess.PIPE) for rank in range(2)
+    ]
+    assert [b"Exact match" in node.communicate(timeout=400)[0] for node in nodes] == [True, False]
+    assert_as_on_one_process("two")
+
+
+@pytest.mark.parametrize("launcher", ["basic", "joblib", "submitit_local"])
+def test_sweeps(cli, toy, launcher):
+    cli(*toy, "seed=6", "output_dir=alone")
+    out = cli(*toy, "-m", "seed=5,6", f"hydra/launcher={launcher}", "cache_dir=shared", "output_dir=sweep").out
+    five, six = sorted(Path("sweep").glob("*seed?"))
+    assert str(five) in out
+    torch.testing.assert_close(weights(six), weights("alone"))
+    assert len(list(Path("shared/neighbours").iterdir())) == 1
+    assert result(five)["hardware"]["threads"] <= max(1, os.cpu_count() // 2)
+
+
+def test_one_failed_job_does_not_stop_a_sweep(cli, toy):
+    words = "-m", "model=transformer_small", "objective.inner_lr=1e30,0.001", "output_dir=s/${objective.inner_lr}"
+    assert "failed: The loss" in cli(*toy, *words, fails="not finite").out
+    assert "not finite" in RunFolder(Path("s/1e+30")).failure()
+    assert result("s/0.001")["steps"] == 6
+
+
+def test_jobs_that_run_together_get_different_devices(tmp_path):
+    together = Barrier(3)
+
+    def job(_):
+        with free_slot(tmp_path, 3) as slot:
+            together.wait(60)
+            return slot
+
+    with ThreadPoolExecutor(3) as pool:
+        assert sorted(pool.map(job, range(6))) == [0, 0, 1, 1, 2, 2]
+
+
+@gpu
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_gpu_gives_the_cpus_gradient(kind):
+    from pytorch_lightning.utilities import move_data_to_device
+
+    data = toy_data()
+    learner, gradients = Learner(toy_model(kind, data.pool.vocabulary, copy=True).double(), Maml(inner_lr=0.05)), []
+    for device in "cpu", "cuda":
+        losses = learner.to(device).losses(move_data_to_device(data.batch(0), device))
+        gradients.append(flat(learner.objective(learner.theta(), *losses).gradient).cpu())
+    torch.testing.assert_close(*gradients)
+
+
+@gpu
+@pytest.mark.parametrize("trainer", ["gpu", "mixed"])
+def test_training_on_a_gpu(cli, toy, trainer):
+    cli(*toy, f"trainer={trainer}", "model=hybrid_small", "noise=seqmix", "search.beam=2", "output_dir=run")
+    assert result("run")["hardware"]["device"] == torch.cuda.get_device_name()
