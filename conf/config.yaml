@@ -1,4 +1,4 @@
-# Every setting is described in docs/settings.md. Later entries of this list override earlier ones.
+# docs/runs.md describes these settings. Later entries of this list override earlier ones.
 defaults:
   - _self_
   - trainer: auto

@@ -1,7 +1,7 @@
 """Padded batches of ids, as models and objectives see them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,9 +17,20 @@ class Tokens(NamedTuple):
     weight: Tensor | None = None
     other: Tensor | None = None
 
+    def embed(self, table: Callable[[Tensor], Tensor]) -> Tensor:
+        """`weight * table(ids) + (1 - weight) * table(other)`, where a missing `other` counts as zero."""
+        if self.weight is None:
+            return table(self.ids)
+        if self.other is None:
+            return table(self.ids) * self.weight[..., None]
+        other, own = table(torch.stack([self.other, self.ids]))
+        return torch.lerp(other, own, self.weight[..., None].to(own))
+
+    def select(self, index: Any) -> "Tokens":
+        return Tokens(self.ids[index], *(part if part is None else part[index] for part in self[1:]))
+
     def rows(self, rows: Tensor) -> "Tokens":
-        width = int((self.ids[rows] != PAD).sum(1).max())
-        return Tokens(*(part if part is None else part[rows, :width] for part in self))  # type: ignore[arg-type]
+        return self.select((rows, slice(int((self.ids[rows] != PAD).sum(1).max()))))
 
     def shifted(self) -> "Tokens":
         """What a decoder reads before it writes each of these."""

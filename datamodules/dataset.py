@@ -35,7 +35,7 @@ class Dataset(Settings):
         if "dev" in corpus.evaluation:
             return corpus
         train, dev = hold_out(corpus.train)
-        return replace(corpus, train=train, evaluation={"dev": dev, **corpus.evaluation})
+        return replace(corpus, train=train, evaluation={"dev": dev, **corpus.evaluation}, dev_held_out=True)
 
 
 def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:

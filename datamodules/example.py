@@ -50,6 +50,8 @@ class Corpus:
     """Sets of cases that are also scored together."""
     database: bytes | None = None
     """An SQLite file that the targets query."""
+    dev_held_out: bool = False
+    """Whether dev was taken out of train."""
 
     def checksums(self) -> dict[str, str]:
         sets = {"train": self.train, **self.evaluation}

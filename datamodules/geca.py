@@ -14,7 +14,7 @@ import numpy as np
 from filelock import FileLock
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from metacomp.datamodules.example import MAX_TOKENS, Example
+from metacomp.datamodules.example import MAX_TOKENS, Corpus, Example
 from metacomp.datamodules.templates import SEPARATOR, TemplateIndex, index_templates
 from metacomp.kernels.base import Words
 from metacomp.kernels.settings import Settings
@@ -33,6 +33,11 @@ class Augmentation(Settings):
 
     def __call__(self, examples: Sequence[Example], cache_dir: Path) -> list[Example]:
         return []
+
+    def of_corpus(self, corpus: Corpus, cache_dir: Path) -> list[Example]:
+        """A dev set that was taken out of train looks new, and would be made again. It is kept out."""
+        barred = {example.source for example in corpus.evaluation["dev"]} if corpus.dev_held_out else set()
+        return [example for example in self(corpus.train, cache_dir) if example.source not in barred]
 
 
 class Geca(Augmentation):

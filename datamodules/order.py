@@ -34,21 +34,27 @@ class BySize:
         return np.concatenate([self.epoch(int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)])
 
 
+def token_cuts(rising_lengths: np.ndarray, budget: int) -> list[int]:
+    """Where to cut, so that no part passes the budget once it is padded."""
+    cuts = [0]
+    for place, length in enumerate(rising_lengths.tolist()):
+        if place > cuts[-1] and (place - cuts[-1] + 1) * length > budget:
+            cuts.append(place)
+    return cuts[1:]
+
+
 class ByTokens:
     """Batches of like length that hold at most `budget` tokens a side, padding included."""
 
     def __init__(self, lengths: np.ndarray, budget: int, seed: int) -> None:
         self.lengths, self.seed = lengths, seed
-        self.cuts = [0]
-        for place, length in enumerate(np.sort(lengths).tolist()):
-            if place > self.cuts[-1] and (place - self.cuts[-1] + 1) * length > budget:
-                self.cuts.append(place)
-        self.batches_per_epoch = len(self.cuts)
+        self.cuts = token_cuts(np.sort(lengths), budget)
+        self.batches_per_epoch = len(self.cuts) + 1
         self.epoch = lru_cache(2)(self._epoch)
 
     def _epoch(self, epoch: int) -> list[np.ndarray]:
         rng = generator(self.seed, Stream.ORDER, epoch)
-        batches = np.split(np.lexsort([rng.random(len(self.lengths)), self.lengths]), self.cuts[1:])
+        batches = np.split(np.lexsort([rng.random(len(self.lengths)), self.lengths]), self.cuts)
         return [batches[number] for number in rng.permutation(len(batches))]
 
     def __call__(self, number: int) -> np.ndarray:

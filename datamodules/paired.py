@@ -13,7 +13,7 @@ from pytorch_lightning import LightningDataModule
 from metacomp.datamodules.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.noise import Noise
-from metacomp.datamodules.order import BySize, ByTokens, Stream, generator
+from metacomp.datamodules.order import BySize, ByTokens, Stream, generator, token_cuts
 from metacomp.datamodules.pool import Pool, find_neighbours
 from metacomp.datamodules.target_trees import TreeFormat
 from metacomp.datamodules.vocabulary import PAD, Vocabulary
@@ -51,6 +51,7 @@ class PairedDataModule(LightningDataModule):
         augmented_share: float = 0.3,
         trees: TreeFormat | None = None,
         cache_dir: Path | None = None,
+        threads: int | None = None,
     ) -> None:
         super().__init__()
         self.seed, self.batching, self.noise, self.paired = seed, batching, noise, paired
@@ -66,7 +67,7 @@ class PairedDataModule(LightningDataModule):
                 cache_dir=cache_dir,
                 trees=trees,
                 characters=vocabulary.segmenter.kind == "characters",
-                threads=torch.get_num_threads(),
+                threads=threads,
             )
         self.pool = Pool(everything, vocabulary, partners, neighbours)
         self.order = self._order(examples)
@@ -74,11 +75,11 @@ class PairedDataModule(LightningDataModule):
     def _order(self, examples: Sequence[Example]) -> BySize | ByTokens:
         if (budget := self.batching.tokens) is None:
             return BySize(self.originals, max(1, round(self.batching.size * (1 - self.share))), self.seed)
-        lengths = np.maximum(self.pool.sources.lengths, self.pool.targets.lengths)[: self.originals]
+        lengths = self.pool.lengths[: self.originals]
         if lengths.max() > budget:
             raise MetacompError(
-                f"{examples[int(lengths.argmax())].origin}: {lengths.max()} tokens do not fit in batch.tokens={budget}. "
-                "Raise batch.tokens, or remove the sentence."
+                f"{examples[int(lengths.argmax())].origin}: {lengths.max()} tokens do not fit in "
+                f"batch.tokens={budget}. Raise batch.tokens, or remove the sentence."
             )
         return ByTokens(lengths, round(budget * (1 - self.share)), self.seed)
 
@@ -104,8 +105,16 @@ class PairedDataModule(LightningDataModule):
             train.append(self.noise(self.pool, rows, generator(self.seed, Stream.NOISE, number)))
             if self.paired:
                 partners = self.pool.similar(rows, generator(self.seed, Stream.PARTNERS, number))
-                test.append(self.noise(self.pool, partners, generator(self.seed, Stream.PARTNER_NOISE, number)))
+                rng = generator(self.seed, Stream.PARTNER_NOISE, number)
+                test += [self.noise(self.pool, part, rng) for part in self._within_budget(partners)]
         return PairedBatch(step, _shard(train, rank, processes), _shard(test, rank, processes) if test else None)
+
+    def _within_budget(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The partners of short examples may be long."""
+        if self.batching.tokens is None:
+            return [rows]
+        rows = rows[np.argsort(self.pool.lengths[rows], kind="stable")]
+        return np.split(rows, token_cuts(self.pool.lengths[rows], self.batching.tokens))
 
     def train_dataloader(self) -> Iterator[PairedBatch]:
         # A generator starts late, so a resumed trainer has its step by then.

@@ -62,6 +62,7 @@ class Pool:
         self.targets = Sequences([vocabulary.encode_target(example.target) for example in examples])
         for side, lengths in ("source", self.sources.lengths), ("target", self.targets.lengths - 1):
             check_length(range(lengths.max()), f"{examples[int(lengths.argmax())].origin}: the {side}")
+        self.lengths = np.maximum(self.sources.lengths, self.targets.lengths)
 
     def batch(self, rows: np.ndarray) -> Batch:
         return Batch.of(Tokens(self.sources.padded(rows)), Tokens(self.targets.padded(rows)))

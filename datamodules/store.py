@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def default_cache_dir() -> Path:
-    return Path(os.environ.get("METACOMP_CACHE") or platformdirs.user_cache_dir("metacomp"))
+    return Path(os.environ.get("METACOMP_CACHE") or platformdirs.user_cache_dir("metacomp")).expanduser()
 
 
 @cache

@@ -31,7 +31,7 @@ def plain_suffix(path: Path) -> str:
 
 def read_lines(path: Path) -> list[str]:
     try:
-        with OPENERS.get(path.suffix.lower(), open)(path.expanduser(), "rb") as file:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
             return list(stream_lines(file, str(path)))
     except FileNotFoundError:
         raise MetacompError(f"There is no file {path}. Check the path; it is read from {Path.cwd()}.") from None

@@ -3,6 +3,7 @@
 from metacomp.datamodules.batch import Batch, Tokens
 from metacomp.datamodules.dataset import Dataset
 from metacomp.datamodules.example import Corpus, Example
+from metacomp.datamodules.noise import SeqMix, SwitchOut, WordDrop
 from metacomp.datamodules.paired import Batching, PairedDataModule
 from metacomp.datamodules.pool import find_neighbours
 from metacomp.datamodules.vocabulary import Vocabulary
@@ -14,13 +15,17 @@ from metacomp.kernels.partial_tree import PartialTreeKernel
 from metacomp.kernels.partners import Partners
 from metacomp.kernels.subsequence import StringKernel
 from metacomp.kernels.tree_edit import TreeEditKernel
+from metacomp.kernels.trees import Tree
+from metacomp.lightning_modules.batch_loss import BatchLoss
 from metacomp.lightning_modules.learner import Learner
+from metacomp.lightning_modules.losses import SequenceLoss
 from metacomp.lightning_modules.objectives import Joint, Maml, Objective, Outcome, Supervised
 from metacomp.lightning_modules.optimisation import Adam
 
 __all__ = [
     "Adam",
     "Batch",
+    "BatchLoss",
     "Batching",
     "Corpus",
     "Dataset",
@@ -36,12 +41,17 @@ __all__ = [
     "PairedDataModule",
     "PartialTreeKernel",
     "Partners",
+    "SeqMix",
+    "SequenceLoss",
     "StringKernel",
     "Supervised",
+    "SwitchOut",
     "Tokens",
     "TrainedRun",
+    "Tree",
     "TreeEditKernel",
     "Vocabulary",
+    "WordDrop",
     "find_neighbours",
     "load_run",
 ]

@@ -47,7 +47,7 @@ def construct(cls: type[T], values: Mapping[str, Any], path: str) -> T:
         return cls(**values)
     except ValidationError as error:
         raise MetacompError(_explain(error, cls, path)) from error
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         raise MetacompError(f"{path}: {error}.") from error
 
 

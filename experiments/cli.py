@@ -21,7 +21,7 @@ COMMANDS = {
 
 OPTIONS = """\
   -m, --multirun     sweep over comma-separated values, as in seed=5,6,7
-  --cfg              print the resolved config, and stop
+  --cfg              print the config that train would use, and stop
   --config-dir DIR   also look for config groups in DIR
   COMMAND --help     the command's own settings"""
 
@@ -59,6 +59,8 @@ def main(argv: list[str] | None = None) -> int:
 
         configure_logging()
         arguments = Arguments.parse(words, list(COMMANDS))
+        if command not in ("", "train") and (arguments.show_config or arguments.multirun):
+            raise MetacompError(f"Only train takes -m and --cfg. See metacomp {command} --help.")
         return _module(command or "train").run(arguments) or 0  # type: ignore[attr-defined]
     except MetacompError as error:
         print(f"Error: {error}", file=sys.stderr)

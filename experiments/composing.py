@@ -1,5 +1,6 @@
 """Overrides in, plain resolved configs out."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -53,7 +54,7 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     del plain["preset"]
     return (
         plain
-        | {key: str(plain[key]) if plain[key] not in (None, "") else None for key in PATH_KEYS}
+        | {key: os.path.expanduser(str(plain[key])) if plain[key] not in (None, "") else None for key in PATH_KEYS}
         | {"choices": choices}
     )
 
@@ -73,8 +74,6 @@ def expand(arguments: Arguments) -> list[list[str]]:
 
 
 def resolve_one(arguments: Arguments) -> Config:
-    if arguments.multirun:
-        raise MetacompError("Only train takes -m. Run this command once for each value.")
     return resolve(expand(arguments)[0], arguments.config_dir)
 
 

@@ -6,6 +6,7 @@ import platform
 import socket
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -81,8 +82,9 @@ def cpu_name() -> str:
     return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
 
 
+@cache
 def started_outside() -> int:
-    """How many processes a launcher started for this run, or 0 if this one is alone."""
+    """How many processes a launcher started for this run, or 0. Cached, as Lightning unsets it after training."""
     processes = int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_STEP_NUM_TASKS") or 0)
     return processes if processes > 1 else 0
 

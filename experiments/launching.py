@@ -29,11 +29,14 @@ from metacomp.experiments.training import Training
 from metacomp.kernels.errors import MetacompError
 from metacomp.kernels.storage import digest
 
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+LOCAL_TIMEOUT_MINUTES = 60 * 24 * 365
+
 log = logging.getLogger(__name__)
 
 
 def folder_of(config: Config) -> RunFolder:
-    return RunFolder(Path(config["output_dir"]).expanduser())
+    return RunFolder(Path(config["output_dir"]))
 
 
 def check_all(configs: Sequence[Config], also: Callable[[Plan, Corpus], None] | None = None) -> None:
@@ -97,6 +100,7 @@ class _Jobs:
     directory: Path
     threads: int | None
     gpu_locks: Path | None
+    visible_gpus: str | None
 
     def __call__(self, launched: Any) -> None:
         os.chdir(self.directory)
@@ -114,8 +118,13 @@ class _Jobs:
 
     @contextmanager
     def _gpu(self) -> Iterator[int | None]:
-        with free_slot(self.gpu_locks, torch.cuda.device_count()) if self.gpu_locks else ExitStack() as slot:
-            yield slot if isinstance(slot, int) else None
+        if self.gpu_locks is None:
+            yield None
+            return
+        os.environ.pop(VISIBLE, None)  # Local submitit overwrites it.
+        os.environ.update({} if self.visible_gpus is None else {VISIBLE: self.visible_gpus})
+        with free_slot(self.gpu_locks, torch.cuda.device_count()) as slot:
+            yield slot
 
 
 @contextmanager
@@ -135,6 +144,8 @@ def free_slot(locks: Path, slots: int) -> Iterator[int]:
 def launch(configs: Sequence[Config], overrides: Sequence[str], folder: Path) -> None:
     """Run those that are not complete. `overrides` choose and configure the launcher; `folder` takes its logs."""
     configs = list({config["output_dir"]: config for config in configs}.values())
+    if "hydra/launcher=submitit_local" in overrides:  # It would stop a job after an hour.
+        overrides = [f"hydra.launcher.timeout_min={LOCAL_TIMEOUT_MINUTES}", *overrides]
     with composed("launch", overrides) as settings, tempfile.TemporaryDirectory() as locks:
         settings.hydra.sweep.dir = str(folder.resolve()).replace("${", "\\${")
         at_once, threads, share_gpus = _fit_to_machine(settings, [Plan.of(config) for config in configs])
@@ -146,15 +157,29 @@ def launch(configs: Sequence[Config], overrides: Sequence[str], folder: Path) ->
             (folder_of(config).path / "failure.json").unlink(missing_ok=True)
         launcher = Plugins.instance().instantiate_launcher(
             hydra_context=HydraContext(loader, Callbacks(settings)),
-            task_function=_Jobs(waiting, Path.cwd(), threads, Path(locks) if share_gpus else None),
+            task_function=_Jobs(
+                waiting, Path.cwd(), threads, Path(locks) if share_gpus else None, os.environ.get(VISIBLE)
+            ),
             config=settings,
         )
+
+        def hand_over(numbers: Sequence[int]) -> str | None:
+            """What went wrong outside the runs: a process was killed or timed out, or the cluster refused."""
+            try:
+                launcher.launch([[f"job={number}"] for number in numbers], numbers[0])
+            except Exception as error:
+                log.warning("%s", cause := "The launcher failed: " + str(error).strip().partition("\n")[0])
+                return cause
+            return None
+
         for start in range(0, len(waiting), at_once or len(waiting)):
             numbers = range(start, min(len(waiting), start + (at_once or len(waiting))))
-            try:
-                launcher.launch([[f"job={number}"] for number in numbers], start)
-            except Exception as error:  # A process was killed, or the cluster refused the jobs.
-                log.warning("The launcher failed: %s", str(error).strip().partition("\n")[0])
+            if hand_over(numbers) and threads:  # Local jobs die together. Alone, only the one at fault does.
+                for number in numbers:
+                    run_folder = folder_of(waiting[number])
+                    if not (run_folder.result() or run_folder.failure()) and (cause := hand_over([number])):
+                        run_folder.write_config(waiting[number])
+                        run_folder.write("failure.json", {"error": cause})
 
 
 def _fit_to_machine(settings: Any, plans: Sequence[Plan]) -> tuple[int | None, int | None, bool]:
@@ -177,8 +202,6 @@ def _fit_to_machine(settings: Any, plans: Sequence[Plan]) -> tuple[int | None, i
     room = torch.cuda.device_count() if cuda else max(1, cpu_count() // threads)
     if kind == "submitit_local":  # It starts all that it is given.
         jobs = room if cuda else max(1, min(room, cpu_count() // (launcher.cpus_per_task or 1)))
-        if cuda:
-            launcher.gpus_per_node = room
         return jobs, max(1, cpu_count() // jobs), cuda
     if launcher.n_jobs == 0:
         raise MetacompError("hydra.launcher.n_jobs=0 runs nothing. Give a number of jobs, or -1 for one to a device.")

@@ -81,8 +81,7 @@ class Plan(Settings):
 
     @property
     def store(self) -> Store:
-        data_dir = self.data_dir and self.data_dir.expanduser()
-        return Store(data_dir, (self.cache_dir or default_cache_dir()).expanduser())
+        return Store(self.data_dir, self.cache_dir or default_cache_dir())
 
     @property
     def uses_kernel(self) -> bool:
@@ -117,7 +116,7 @@ class Plan(Settings):
 
     def augmented(self, corpus: Corpus) -> list[Example]:
         """The new examples to train on. For a tree kernel, only those whose targets are still trees."""
-        new = self.augment(corpus.train, self.store.cache_dir)
+        new = self.augment.of_corpus(corpus, self.store.cache_dir)
         kernel, trees = self.kernel.similarity, self.dataset.trees
         if trees and kernel and kernel.reads == "tree" and self.uses_kernel:
             made, new = len(new), [example for example in new if is_tree(example, trees)]

@@ -21,14 +21,25 @@ FORMAT = 1
 
 # These say where and how a run is carried out, not what it is. They may change when it is resumed.
 INCIDENTAL = re.compile(
-    r"(output_dir|data_dir|cache_dir|choices|study|logger)(\.|$)"
+    r"(output_dir|data_dir|cache_dir|choices|study|logger|search\.batch_tokens)(\.|$)"
     r"|trainer\.(accelerator|devices|num_nodes|threads|log_every|save_every)$"
 )
 
 
+def used_choices(config: Config) -> dict[str, Any]:
+    """The option chosen in each group, without the kernel if nothing draws partners from it."""
+    unused = config["objective"]["_target_"].endswith(".Supervised") and config["noise"].get("partners") != "kernel"
+    return {group: choice for group, choice in config["choices"].items() if not (unused and group == "kernel")}
+
+
 def identity(config: Config) -> dict[str, Any]:
-    """The settings that decide the result, with 4 and 4.0 made alike."""
-    flat = {key: value for key, value in flatten(config).items() if not INCIDENTAL.match(key)}
+    """The settings that decide the result, with 4 and 4.0 made alike.
+
+    Stored runs and studies are recognised by this. So a key that a later release adds must be left out here while it
+    has the value that keeps the old behaviour; the tests of `tests/stored` fail until it is.
+    """
+    sections = {key: value for key, value in config.items() if key != "kernel" or key in used_choices(config)}
+    flat = {key: value for key, value in flatten(sections).items() if not INCIDENTAL.match(key)}
     return {
         key: int(value) if isinstance(value, float) and value.is_integer() else value for key, value in flat.items()
     }
@@ -40,9 +51,8 @@ def fingerprint(config: Config) -> str:
 
 
 def default_name(config: Config) -> str:
-    choices = config["choices"]
-    groups = ["dataset", "model", "objective", *["kernel"] * (choices["objective"] != "supervised"), "noise", "augment"]
-    words = [str(choices[group]).replace("/", "_") for group in groups if choices[group] != "none"]
+    choices, groups = used_choices(config), ("dataset", "model", "objective", "kernel", "noise", "augment")
+    words = [str(choices[group]).replace("/", "_") for group in groups if choices.get(group, "none") != "none"]
     return "-".join([*words, fingerprint(config), f"seed{config['seed']}"])
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from pytorch_lightning import Trainer
 
-from metacomp.datamodules.example import Example
+from metacomp.datamodules.example import Example, check_length
 from metacomp.datamodules.paired import PairedDataModule
 from metacomp.datamodules.summary import summarise
 from metacomp.experiments import display
@@ -63,6 +63,7 @@ class Training:
             augmented_share=plan.augment.share,
             trees=plan.dataset.trees,
             cache_dir=plan.store.cache_dir,
+            threads=plan.trainer.threads,  # By default all cores: the jobs that share the cache wait for it.
         )
 
     @cached_property
@@ -81,12 +82,12 @@ class Training:
 
     def run(self, folder: RunFolder, gpu: int | None = None) -> None:
         """Train, or go on training, and score. Every process of the run calls this; the leader writes."""
+        self._check_lengths()
         if not is_leader():
             self._fit(folder, gpu, None)
             self._score()
             return
         display.data_summary(summarise(self.corpus, self.vocabulary))
-        self._warn_of_long_targets()
         record = self._begin(folder)
         with self.plan.logger.start(folder.path, record["id"], **job_details(self.config, folder.path)) as wandb_run:
             facts = self._fit(folder, gpu, wandb_run)
@@ -118,13 +119,13 @@ class Training:
         (folder.path / "failure.json").unlink(missing_ok=True)
         return record
 
-    def _warn_of_long_targets(self) -> None:
-        vocabulary = self.vocabulary
+    def _check_lengths(self) -> None:
         for name, examples in self.corpus.evaluation.items():
-            limits = (self.search.limit(len(vocabulary.encode_source(example.source))) for example in examples)
-            if over := sum(
-                len(vocabulary.encode_target(e.target)) - 1 > n for e, n in zip(examples, limits, strict=True)
-            ):
+            over = 0
+            for example in examples:
+                check_length(source := self.vocabulary.encode_source(example.source), f"{example.origin}: the source")
+                over += len(self.vocabulary.encode_target(example.target)) - 1 > self.search.limit(len(source))
+            if over:
                 log.warning(
                     "%d target(s) of %s are longer than a prediction may be. See search.length_ratio.", over, name
                 )

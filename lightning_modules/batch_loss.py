@@ -64,7 +64,8 @@ class BatchLoss:
             gradient = self._sum(iter(kept), {"": _scalar_like(theta), **theta})
             value = gradient.pop("")
         else:
-            value, gradient = self.value_and_gradient(theta)
+            with _twice_differentiable():  # Other kernels might draw other dropout masks.
+                value, gradient = self.value_and_gradient(theta)
 
         def hessian_product(vector: Parameters) -> Parameters:
             return self._sum((_directional(graph, theta, vector) for graph in kept or graphs()), theta)

@@ -13,7 +13,7 @@ from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.kernels.base import Words
 from metacomp.kernels.progress import progress
 from metacomp.kernels.settings import Settings
-from metacomp.lightning_modules.models.search import beam_search, greedy
+from metacomp.lightning_modules.models.search import Recomputing, beam_search, greedy
 
 MOST_HYPOTHESES = 512
 
@@ -51,16 +51,16 @@ def predict(
     mine = sorted((source for source, ids in encoded.items() if ids), key=lambda s: -len(encoded[s]))[rank::processes]
     ids, device = Sequences([encoded[source] for source in mine]), next(model.parameters()).device
     found: dict[Words, list[Prediction]] = {}
-    training = model.training
+    training, stepper = model.training, model if hasattr(model, "step") else Recomputing(model)
     model.eval()
     with progress("Decoding", len(mine), show=show) as advance:
         for rows in _batches(ids.lengths, search):
             source = ids.padded(rows).to(device)
             limits = torch.tensor([search.limit(length) for length in ids.lengths[rows]], device=device)
             if search.beam == 1:
-                results = [[best] for best in greedy(model, source, limits, search.length_penalty)]
+                results = [[best] for best in greedy(stepper, source, limits, search.length_penalty)]
             else:
-                results = beam_search(model, source, limits, search.beam, search.length_penalty)
+                results = beam_search(stepper, source, limits, search.beam, search.length_penalty)
             for row, hypotheses in zip(rows, results, strict=True):
                 found[mine[row]] = [
                     Prediction(" ".join(vocabulary.decode(h.ids, mine[row])), h.score) for h in hypotheses

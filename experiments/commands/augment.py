@@ -29,7 +29,7 @@ class Augment(Settings):
 def run(arguments: Arguments) -> None:
     settings, rest = arguments.take(Augment)
     plan = Plan.of(resolve_one(replace(rest, overrides=[parse_override("augment=geca"), *rest.overrides])))
-    new = plan.augment(plan.dataset.load(plan.store).train, plan.store.cache_dir)
+    new = plan.augment.of_corpus(plan.dataset.load(plan.store), plan.store.cache_dir)
     if settings.output:
         write_text(settings.output, as_tsv(new))
     else:

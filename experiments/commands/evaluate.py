@@ -44,7 +44,7 @@ class Evaluate(RunChoice):
 
 def run(arguments: Arguments) -> None:
     settings = arguments.only(Evaluate)
-    trained, folder = settings.load(), RunFolder(settings.run.expanduser())
+    trained, folder = settings.load(), RunFolder(settings.run)
     if settings.output_dir and settings.output_dir.resolve() == (folder.path / "predictions").resolve():
         raise MetacompError("output_dir would overwrite the run's own predictions. Name another folder.")
     if settings.input:

@@ -43,7 +43,7 @@ def run(arguments: Arguments) -> int:
     check_overrides(overrides)
 
     spec = load_spec(settings.study, changes, arguments.config_dir)
-    folder = (settings.output_dir or Path("studies", spec.name)).expanduser()
+    folder = settings.output_dir or Path("studies", spec.name)
     study = Study(spec, folder, overrides, arguments.config_dir)
     study.check()
     if settings.dry_run:

@@ -16,7 +16,7 @@ from metacomp.kernels.errors import MetacompError
 
 def run(arguments: Arguments) -> int:
     launcher, arguments = arguments.partition(["hydra"])
-    if not arguments.partition(["experiment", "dataset", "model"])[0]:
+    if not any(override.key_or_group in ("experiment", "dataset", "model") for override in arguments.overrides):
         arguments = replace(arguments, overrides=[parse_override("experiment=demo"), *arguments.overrides])
     sweep = expand(arguments)
     configs = [resolve(overrides, arguments.config_dir) for overrides in sweep]

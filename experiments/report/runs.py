@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from metacomp.experiments.composing import Config
-from metacomp.experiments.run_folder import RunFolder, fingerprint, identity
+from metacomp.experiments.run_folder import RunFolder, fingerprint, identity, used_choices
 from metacomp.experiments.study import manifest
 from metacomp.kernels.errors import MetacompError
 
@@ -167,21 +167,13 @@ def _additions(config: Config) -> tuple[int, ...]:
 
 def _labels(configs: Sequence[Config]) -> list[str]:
     """The choices that differ, then the settings that differ among the configs with the same choices."""
-    flats, labels = [identity(config) | {"seed": None} for config in configs], []
-    for config, flat in zip(configs, flats, strict=True):
-        choices = config["choices"]
-        label = {
-            group: choice
-            for group, choice in choices.items()
-            if any(c["choices"].get(group) != choice for c in configs)
-        }
-        for key, value in flat.items():
-            groups = [key.partition(".")[0], "experiment"]
-            peers = [
-                f
-                for c, f in zip(configs, flats, strict=True)
-                if all(c["choices"].get(g) == choices.get(g) for g in groups)
-            ]
+    described = [(used_choices(config), identity(config) | {"seed": None}) for config in configs]
+    labels = []
+    for choices, settings in described:
+        label = {g: choice for g, choice in choices.items() if any(c.get(g, choice) != choice for c, _ in described)}
+        for key, value in settings.items():
+            groups = key.partition(".")[0], "experiment"
+            peers = [theirs for c, theirs in described if all(c.get(group) == choices.get(group) for group in groups)]
             if any(peer.get(key) != value for peer in peers):
                 label[key] = value
         labels.append(describe(label) or f"objective={choices['objective']}")

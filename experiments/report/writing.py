@@ -45,7 +45,7 @@ class Report:
 
 
 def write_report(options: ReportOptions) -> Report:
-    roots = [root.expanduser() for root in (options.runs if isinstance(options.runs, list) else [options.runs])]
+    roots = options.runs if isinstance(options.runs, list) else [options.runs]
     comparisons = find_comparisons(roots or [Path()])
     if options.baseline:
         _put_first(comparisons, options.baseline)
@@ -116,10 +116,11 @@ def _about(analysis: Analysis) -> str:
     facts = [run.result for run in runs if run.result]
     if not facts:
         return "No run has finished."
+    minutes = sum(fact["training_seconds"] for fact in facts) / 60
     return (
         f"Dataset {each(run.config['dataset']['name'] for run in runs)}; "
         f"model {each(run.config['choices']['model'] for run in runs)}; {each(f['steps'] for f in facts)} steps; "
-        f"seeds {each(run.seed for run in runs)}. These runs trained for {sum(f['training_seconds'] for f in facts) / 60:.0f} "
+        f"seeds {each(run.seed for run in runs)}. These runs trained for {minutes:.0f} "
         f"minutes in all, on {each(f['hardware']['device'] for f in facts)}."
     )
 

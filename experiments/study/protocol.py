@@ -96,7 +96,7 @@ class Study:
                     tested_on = {example.source for example in examples}
                     if 2 * len(chosen_on & tested_on) > min(len(chosen_on), len(tested_on)):
                         raise MetacompError(
-                            f"The {chooser} and {other} sets are mostly the same, so the study would tune on test data. "
+                            f"The {chooser} and {other} sets are mostly the same, which would tune on test data. "
                             f"Give it a separate {chooser} set."
                         )
 

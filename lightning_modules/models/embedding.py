@@ -1,7 +1,5 @@
 """Token embeddings, which may be mixtures, and sinusoidal positions."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -28,17 +26,7 @@ class Embedding(nn.Module):
     def packed(self, tokens: Tokens) -> Tensor:
         """(B, T) to (N, E)."""
         mask = tokens.ids != PAD
-        return mixed(Tokens(*(part if part is None else part[mask] for part in tokens)), self)  # type: ignore[arg-type]
-
-
-def mixed(tokens: Tokens, embed: Callable[[Tensor], Tensor]) -> Tensor:
-    """`weight * embed(ids) + (1 - weight) * embed(other)`, where a missing `other` counts as zero."""
-    if tokens.weight is None:
-        return embed(tokens.ids)
-    if tokens.other is None:
-        return embed(tokens.ids) * tokens.weight[..., None]
-    other, own = embed(torch.stack([tokens.other, tokens.ids]))
-    return torch.lerp(other, own, tokens.weight[..., None].to(own))
+        return tokens.select(mask).embed(self)
 
 
 def sinusoids(positions: Tensor, like: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from metacomp.datamodules.batch import Batch, Tokens
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, PretrainedPieces, Vocabulary
 from metacomp.kernels.errors import MetacompError
-from metacomp.lightning_modules.models.embedding import mixed
+from metacomp.lightning_modules.models.sizes import checked
 from metacomp.lightning_modules.models.state import State
 
 
@@ -56,6 +56,7 @@ class Pretrained(nn.Module):
         segmenter = PretrainedPieces(tokenizer.backend_tokenizer.to_str().encode())
         return Vocabulary(segmenter.pieces(), segmenter.pieces(), segmenter)
 
+    @checked
     def __init__(self, *, vocabulary: Vocabulary, name: str, architecture: dict[str, Any] | None = None) -> None:
         """With `architecture`, as a checkpoint stores it, nothing is fetched and the weights are left to load."""
         super().__init__()
@@ -68,6 +69,8 @@ class Pretrained(nn.Module):
                     transformers.AutoConfig.for_model(**architecture), attn_implementation="eager"
                 )
         config = self.network.config
+        if getattr(config, "scale_embedding", False):
+            raise ValueError(f"{name} scales its embeddings, which is not supported. Use a model of T5's kind")
         self.rebuild_with = {"architecture": json.loads(config.to_json_string(use_diff=False))}
         specials = [config.pad_token_id, config.decoder_start_token_id, config.eos_token_id, config.pad_token_id]
         self.register_buffer(
@@ -80,7 +83,7 @@ class Pretrained(nn.Module):
         output = self.network(
             encoder_outputs=(states,),
             attention_mask=mask,
-            decoder_inputs_embeds=mixed(batch.previous, self._embed),
+            decoder_inputs_embeds=batch.previous.embed(self._embed),
             use_cache=False,
         )
         return self._log_probs(output.logits)
@@ -105,7 +108,7 @@ class Pretrained(nn.Module):
 
     def _encode(self, source: Tokens) -> tuple[Tensor, Tensor]:
         """These models expect the source to end in EOS."""
-        vectors, lengths = F.pad(mixed(source, self._embed), (0, 0, 0, 1)), (source.ids != PAD).sum(1, keepdim=True)
+        vectors, lengths = F.pad(source.embed(self._embed), (0, 0, 0, 1)), (source.ids != PAD).sum(1, keepdim=True)
         places = torch.arange(vectors.shape[1], device=vectors.device)
         vectors = torch.where((places == lengths)[..., None], self._embed(lengths.new_tensor(EOS)), vectors)
         mask = (places <= lengths).long()

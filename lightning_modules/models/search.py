@@ -1,10 +1,12 @@
 """Batched greedy and beam search, for any model that can start and step."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
+from metacomp.datamodules.batch import Batch, Tokens
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
 from metacomp.lightning_modules.models.state import State
 
@@ -12,6 +14,22 @@ from metacomp.lightning_modules.models.state import State
 class Searchable(Protocol):
     def start(self, source: Tensor) -> State: ...
     def step(self, previous: Tensor, state: State) -> Tensor: ...
+
+
+class Recomputing:
+    """Search with a module that has only `forward`, by running it on the whole prefix at each step."""
+
+    def __init__(self, model: Callable[[Batch], Tensor]) -> None:
+        self.model = model
+
+    def start(self, source: Tensor) -> State:
+        return State({}, {"source": source, "prefix": source[:, :0]})
+
+    def step(self, previous: Tensor, state: State) -> Tensor:
+        prefix = state.hypotheses["prefix"] = torch.cat([state.hypotheses["prefix"], previous.reshape(-1, 1)], 1)
+        target = Tokens(torch.cat([prefix[:, 1:], torch.full_like(prefix[:, :1], EOS)], 1))
+        log_probs = self.model(Batch(Tokens(state.hypotheses["source"]), Tokens(prefix), target))
+        return log_probs.reshape(*previous.shape, prefix.shape[1], -1)[:, :, -1]
 
 
 class Hypothesis(NamedTuple):

@@ -113,3 +113,21 @@ def test_a_gpu_gives_the_cpus_gradient(kind):
 def test_training_on_a_gpu(cli, toy, trainer):
     cli(*toy, f"trainer={trainer}", "model=hybrid_small", "noise=seqmix", "search.beam=2", "output_dir=run")
     assert result("run")["hardware"]["device"] == torch.cuda.get_device_name()
+
+
+def test_a_kernel_that_is_not_used_makes_no_second_run(cli, toy):
+    cli(*toy, "-m", "objective=supervised", "kernel=string,levenshtein", "output_dir=s")
+    assert len(list(Path("s").glob("*/result.json"))) == 1
+
+
+def test_a_job_whose_process_dies_does_not_stop_the_rest(cli, toy, monkeypatch):
+    monkeypatch.setattr("metacomp.experiments.launching.cpu_count", lambda: 2)
+    Path("dying.py").write_text(
+        "import os\nfrom metacomp.experiments.api import Maml\n"
+        "class Dying(Maml):\n    def __call__(self, *given):\n"
+        "        return super().__call__(*given) if self.inner_lr else os._exit(9)\n"
+    )
+    words = "-m", "objective._target_=dying.Dying", "objective.inner_lr=0,1e-3", "hydra/launcher=joblib"
+    cli(*toy, *words, "output_dir=s/${objective.inner_lr}", fails="The launcher failed")
+    assert "The launcher failed" in RunFolder(Path("s/0")).failure()
+    assert result("s/0.001")["steps"] == 6

@@ -38,7 +38,10 @@ def test_the_run_folder(cli, toy):
 def test_a_folder_holds_one_run(cli, toy):
     cli(*toy, "output_dir=run")
     before = Path("run/result.json").stat().st_mtime_ns
-    assert "complete already" in cli(*toy, "output_dir=run", "trainer.log_every=1", "kernel.temperature=4").err
+    assert (
+        "complete already"
+        in cli(*toy, "output_dir=run", "trainer.log_every=1", "kernel.temperature=4", "search.batch_tokens=9").err
+    )
     cli(*toy, "output_dir=run", "seed=1", fails="seed was 0, now 1")
     with locked(Path("run")):
         cli(*toy, "output_dir=run", fails="Another process")
@@ -60,6 +63,7 @@ def test_a_folder_holds_one_run(cli, toy):
         (["optimizer.lr=fast"], "optimizer.lr=fast"),
         (["model.hidden=15"], "must be even"),
         (["model.dropout=1.5"], "dropout=1.5"),
+        (["dataset.tokens=characters", "dataset.test=long.tsv"], "long.tsv, line 1: the source has 2,999 tokens"),
         (["seed=1,2"], "Add -m"),
         (["trian"], "Did you mean train?"),
         (["dataset.train=données.tsv"], "There is no file données.tsv"),
@@ -75,11 +79,13 @@ def test_a_folder_holds_one_run(cli, toy):
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(cli, toy, words, message):
+    Path("long.tsv").write_text("walk " * 600 + "\tI_WALK")
     assert len(cli(*toy, *words, fails=message).err.splitlines()[-1]) < 300
-    assert not Path("runs").exists()
+    assert not list(Path().glob("runs/*/*.*"))
 
 
-def test_a_missing_setting(cli):
+def test_a_missing_setting_and_a_misplaced_flag(cli):
+    cli("study", "study=small", "--cfg", fails="Only train takes")
     cli("dataset=files", fails="dataset.train is required")
 
 
@@ -219,7 +225,7 @@ def test_the_summary_shows_duplicates_and_overlap(cli, toy):
 
 
 def test_with_no_arguments_it_is_the_demo(cli):
-    choices = yaml.safe_load(cli("--cfg").out)["choices"]
+    choices = yaml.safe_load(cli("--cfg", "model.dropout=0.2").out)["choices"]
     assert [choices[group] for group in ("experiment", "objective", "kernel")] == ["demo", "maml", "levenshtein"]
 
 
@@ -243,3 +249,10 @@ def test_cogs_is_scored_by_case(store, cli):
     }
     assert "pp_recursion" in outcome.out
     assert "longer than a prediction may be" in outcome.err
+
+
+def test_a_tilde_is_the_home_folder(cli, toy, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    cli(*toy, "dataset.train=~/train.tsv", "output_dir=~/run")
+    cli("evaluate", "run=~/run", "input=~/test.tsv", "output_dir=~/again")
+    assert Path("again/input.tsv").read_text() == Path("run/predictions/test.tsv").read_text()

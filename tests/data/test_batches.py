@@ -61,3 +61,9 @@ def test_augmented_examples_take_their_share_and_have_neighbours():
     data = toy_data(size=10, augmented=commands(40)[30:], partners=Partners(similarity=LevenshteinKernel()))
     assert [(len(rows), (rows >= 30).sum()) for rows in map(data.rows, range(3))] == [(10, 3)] * 3
     assert len(data.pool.neighbours.ids) == 40
+
+
+def test_partners_keep_to_the_token_budget():
+    for batch in map(toy_data(batching=Batching(tokens=20)).batch, range(12)):
+        assert batch.test.examples == batch.train.examples
+        assert max(tokens.ids.numel() for piece in batch.test.pieces for tokens in piece) <= 20

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metacomp.datamodules import scan
-from metacomp.datamodules.example import Example
+from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.geca import Geca
 from metacomp.datamodules.readers import FileLayout
 from metacomp.kernels.errors import MetacompError
@@ -81,3 +81,9 @@ def test_new_jump_examples_are_right(cli, tmp_path):
     new = FileLayout().examples(tmp_path / "new.tsv")
     assert len(new) >= 395
     assert sum(scan.language().get(e.source) == e.target and "jump" in e.source for e in new) >= 0.95 * len(new)
+
+
+def test_a_dev_set_that_was_held_out_is_not_made_again(tmp_path):
+    [new] = Geca().generate(EXAMPLES)
+    assert Geca().of_corpus(Corpus(EXAMPLES, {"dev": [new]}), tmp_path) == [new]
+    assert Geca().of_corpus(Corpus(EXAMPLES, {"dev": [new]}, dev_held_out=True), tmp_path) == []

@@ -48,7 +48,8 @@ def read(tmp_path):
         ("a.txt", 'IN: café , 猫 OUT: say "hi" ;\n\n IN: NA null\tOUT: 007 <pad>\n'),
         (
             "a.jsonl",
-            '{"Source": "café , 猫", "target": ["say", "\\"hi\\"", ";"]}\n\n{"target": "007 <pad>", "source": "NA null"}',
+            '{"Source": "café , 猫", "target": ["say", "\\"hi\\"", ";"]}\n\n'
+            '{"target": "007 <pad>", "source": "NA null"}',
         ),
         ("a.tsv.gz", gzip.compress(TSV.encode(), mtime=0)),
         ("a.tsv.bz2", bz2.compress(TSV.encode())),
@@ -102,7 +103,7 @@ def test_faults_name_the_file_the_line_and_the_cause(read, content, message):
 
 
 def test_a_missing_column_and_a_cut_archive(read):
-    with pytest.raises(MetacompError, match="no column is named 'sql' .found: q, a"):
+    with pytest.raises(MetacompError, match=r"no column is named 'sql' \(found: q, a"):
         read("q,a\nx,y\n", source="q", target="sql")
     with pytest.raises(MetacompError, match="no column 3"):
         read("x,y\n", case=3)

@@ -14,7 +14,8 @@ def parse(target, form, source="a b"):
 
 
 def test_cogs_trees():
-    control = "* girl ( x _ 1 ) ; need . agent ( x _ 2 , x _ 1 ) AND need . xcomp ( x _ 2 , x _ 4 ) AND cook . agent ( x _ 4 , x _ 1 )"
+    control = "* girl ( x _ 1 ) ; need . agent ( x _ 2 , x _ 1 ) AND need . xcomp ( x _ 2 , x _ 4 )"
+    control += " AND cook . agent ( x _ 4 , x _ 1 )"
     assert parse(control, "cogs", "The girl needed to cook .") == "need(cook(*girl))"
     passive = "help . agent ( x _ 3 , Emma ) AND rose ( x _ 1 ) AND help . theme ( x _ 3 , x _ 1 )"
     assert parse(passive, "cogs", "A rose was helped by Emma .") == "help(rose, emma)"

@@ -86,3 +86,11 @@ def test_a_prediction_does_not_depend_on_its_batch(kind, beam):
 
     assert texts(sources) == [texts([source])[0] for source in sources]
     assert model.training
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_a_module_with_only_forward_is_decoded_alike(beam):
+    vocabulary, sources = toy_data().pool.vocabulary, [example.source for example in commands(8)]
+    model, search = toy_model("transformer", vocabulary), Search(beam=beam, length_ratio=2)
+    own, wrapped = (predict(each, vocabulary, sources, search) for each in (model, torch.nn.Sequential(model)))
+    assert [[p.text for p in best] for best in own] == [[p.text for p in best] for best in wrapped]
