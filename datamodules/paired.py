@@ -83,6 +83,11 @@ class PairedDataModule(LightningDataModule):
             )
         return ByTokens(lengths, round(budget * (1 - self.share)), self.seed)
 
+    def describe(self) -> str:
+        size = f"{self.batching.tokens} tokens" if self.batching.tokens else f"{self.batching.size} examples"
+        new = f" and {self.augmented:,} new ones" if self.augmented else ""
+        return f"batches of {size} from {self.originals:,} examples{new}"
+
     def steps_in(self, epochs: float) -> int:
         """Steps that pass over the original examples this many times."""
         return math.ceil(epochs * self.order.batches_per_epoch / self.batching.accumulate)

@@ -65,14 +65,15 @@ class FileLayout(Settings):
             )
         names = [cell.casefold() for cell in first]
         header = self._has_header(path, rows)
-        columns = [self._position(side, names if header else [], f"{path}, line {number}") for side in SIDES]
+        filled = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
+        columns = [self._position(side, names if header else [], filled, f"{path}, line {number}") for side in SIDES]
         if columns[0] == columns[1]:
             raise MetacompError(f"{path}: the source and the target are the same column. Set both source and target.")
         width = _filled(first) if header else Counter(_filled(cells) for _, cells in rows).most_common(1)[0][0]
         needed = max(column for column in columns if column is not None) + 1
         if needed > max(width, 2):
             raise MetacompError(f"{path}, line {number}: there is no column {needed}. Check source, target and case.")
-        if unused := [str(column + 1) for column in range(width) if column not in columns]:
+        if unused := [str(column + 1) for column in filled if column < width and column not in columns]:
             log.info("%s: not using column %s. See source, target and case.", path, ", ".join(unused))
         for number, cells in rows[header:]:
             origin = f"{path}, line {number}"
@@ -101,7 +102,8 @@ class FileLayout(Settings):
         if any(isinstance(getattr(self, side), str) for side in SIDES):
             return True
         number, first = rows[0]
-        if sum(cell.casefold() in HEADER_WORDS for cell in first) > 1:
+        names = {cell.casefold() for cell in first}
+        if names & expected or len(names & HEADER_WORDS) > 1:
             raise MetacompError(
                 f"{path}, line {number}: this looks like a header ({', '.join(first)[:80]}). Set source and target to "
                 "the names of the columns, or set header=true or header=false."
@@ -112,7 +114,7 @@ class FileLayout(Settings):
         column = getattr(self, side)
         return column.strip().casefold() if isinstance(column, str) else side
 
-    def _position(self, side: str, names: list[str], origin: str) -> int | None:
+    def _position(self, side: str, names: list[str], filled: list[int], origin: str) -> int | None:
         column, name = getattr(self, side), self._name(side)
         if isinstance(column, int):
             return column - 1
@@ -123,7 +125,7 @@ class FileLayout(Settings):
         if column is not None:
             found = ", ".join(names)[:200] or "no header"
             raise MetacompError(f"{origin}: no column is named '{column}' (found: {found}). Check {side}.")
-        return {"source": 0, "target": 1}.get(side)
+        return {"source": filled[0], "target": filled[1]}.get(side)
 
     def _json_lines(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
         for origin, line in _numbered(path, lines):

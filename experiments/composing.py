@@ -9,29 +9,27 @@ from typing import Any
 
 from hydra import compose, initialize_config_module
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
 
-from metacomp.experiments.arguments import Arguments, parse_override
+from metacomp.experiments.arguments import Arguments, parse_override, spell
 from metacomp.kernels.errors import MetacompError, suggestion
 
 Config = dict[str, Any]
 
 CONF = Path(__file__).parents[1] / "conf"
+SEARCH_PATH = "hydra.searchpath"
 PATH_KEYS = ("output_dir", "data_dir", "cache_dir")
 
 
 @contextmanager
 def composed(name: str, overrides: Sequence[str], config_dir: Path | None = None) -> Iterator[DictConfig]:
     """The config with its `hydra` node, while Hydra is set up."""
+    if config_dir:
+        overrides = [f"{SEARCH_PATH}={spell([f'file://{config_dir.resolve()}'])}", *overrides]
     with initialize_config_module("metacomp.conf", version_base="1.3"):
-        if config_dir:
-            GlobalHydra.instance().config_loader().get_search_path().append("user", f"file://{config_dir.resolve()}")
-            loader: Any = GlobalHydra.instance().config_loader()
-            loader.repository.initialize_sources(loader.get_search_path())
         try:
             config = compose(name, list(overrides), return_hydra_config=True)
         except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
@@ -90,7 +88,11 @@ def _explain(error: Exception, name: str, overrides: Sequence[str]) -> str:
         return f"There is no {group} named '{choice}'. {suggestion(choice, error.options)}"
     unknown = re.match(r"Could not override '([^']+)'", str(error))
     if unknown and isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError) and name == "config":
-        groups = [word for word in overrides if (CONF / parse_override(word).key_or_group).is_dir()]
+        groups = [
+            word
+            for word in overrides
+            if (key := parse_override(word).key_or_group) == SEARCH_PATH or (CONF / key).is_dir()
+        ]
         known = flatten(OmegaConf.to_container(compose(name, groups)))  # type: ignore[arg-type]
         nearby = [key for key in known if key.split(".")[0] == unknown[1].split(".")[0] and "_target_" not in key]
         hint = suggestion(unknown[1], nearby or [*known, "experiment", *{key.split(".")[0] for key in known}])

@@ -70,6 +70,8 @@ def run(config: Config, threads: int | None = None, gpu: int | None = None) -> N
     tune_process(threads)
     training, folder = Training(config), folder_of(config)
     folder.check(config, training.corpus.checksums())
+    if not folder.result():
+        training.check()
     with ExitStack() as stack:
         if is_leader():
             stack.enter_context(locked(folder.path))

@@ -34,7 +34,13 @@ class Tracking(Settings):
             return
         import wandb
 
-        place = {"project": self.project, "entity": self.entity, "mode": self.mode, "dir": folder, "id": run_id}
+        place = {
+            "project": self.project,
+            "entity": self.entity,
+            "mode": self.mode,
+            "dir": folder.resolve(),
+            "id": run_id,
+        }
         try:
             resume: Any = "allow" if self.mode == "online" else None  # Offline parts with one id join when synced.
             settings = wandb.Settings(console="off", quiet=True)

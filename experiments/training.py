@@ -82,12 +82,10 @@ class Training:
 
     def run(self, folder: RunFolder, gpu: int | None = None) -> None:
         """Train, or go on training, and score. Every process of the run calls this; the leader writes."""
-        self._check_lengths()
         if not is_leader():
             self._fit(folder, gpu, None)
             self._score()
             return
-        display.data_summary(summarise(self.corpus, self.vocabulary))
         record = self._begin(folder)
         with self.plan.logger.start(folder.path, record["id"], **job_details(self.config, folder.path)) as wandb_run:
             facts = self._fit(folder, gpu, wandb_run)
@@ -119,7 +117,11 @@ class Training:
         (folder.path / "failure.json").unlink(missing_ok=True)
         return record
 
-    def _check_lengths(self) -> None:
+    def check(self) -> None:
+        """Prepare the data and say what it holds. Any fault in it shows here, before anything is written."""
+        if is_leader():
+            display.data_summary(summarise(self.corpus, self.vocabulary))
+        log.info("%s steps, with %s.", f"{self.steps:,}", self.data.describe())
         for name, examples in self.corpus.evaluation.items():
             over = 0
             for example in examples:

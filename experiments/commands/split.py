@@ -31,7 +31,6 @@ from metacomp.datamodules.writers import as_tsv
 from metacomp.experiments.arguments import Arguments, spell
 from metacomp.experiments.composing import resolve
 from metacomp.experiments.console import print_table
-from metacomp.experiments.plan import Plan
 from metacomp.kernels.errors import MetacompError
 from metacomp.kernels.storage import write_text
 
@@ -55,6 +54,8 @@ def run(arguments: Arguments) -> None:
     trees: TreeFormat | None = settings.trees
     sets: dict[str, Sequence[Example]]
     if given == {"dataset"}:
+        from metacomp.experiments.plan import Plan  # It brings PyTorch, which the other forms do without.
+
         plan = Plan.of(resolve([f"dataset={spell(settings.dataset)}", *(str(place.input_line) for place in places)]))
         corpus, trees = plan.dataset.load(plan.store), trees or plan.dataset.trees
         sets = {"train": corpus.train, **corpus.evaluation}

@@ -81,7 +81,7 @@ def test_a_folder_holds_one_run(cli, toy):
 def test_bad_settings_are_refused_before_anything_is_written(cli, toy, words, message):
     Path("long.tsv").write_text("walk " * 600 + "\tI_WALK")
     assert len(cli(*toy, *words, fails=message).err.splitlines()[-1]) < 300
-    assert not list(Path().glob("runs/*/*.*"))
+    assert not Path("runs").exists()
 
 
 def test_a_missing_setting_and_a_misplaced_flag(cli):

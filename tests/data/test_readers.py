@@ -45,6 +45,7 @@ def read(tmp_path):
         ("a.csv", 'source;target\ncafé , 猫;"say ""hi"" ;"\nNA null;007 <pad>\n'),
         ("a.csv", 'sep=;\ncafé , 猫;"say ""hi"" ;"\nNA null;007 <pad>\n'),
         ("a.csv", TSV),
+        ("a.tsv", "".join(f"\t{line}\n" for line in TSV.splitlines())),
         ("a.txt", 'IN: café , 猫 OUT: say "hi" ;\n\n IN: NA null\tOUT: 007 <pad>\n'),
         (
             "a.jsonl",
@@ -55,7 +56,7 @@ def read(tmp_path):
         ("a.tsv.bz2", bz2.compress(TSV.encode())),
         ("a.tsv.xz", lzma.compress(TSV.encode())),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_files_as_people_save_them(read, name, content):
     assert read(content, name) == CLEAN
@@ -81,6 +82,7 @@ def test_columns_by_name_or_position(read):
         ("My data\nsource,target\na,b\n", "line 1: only one cell.*title"),
         ("Made by,me\nsource,target\na,b\n", "line 1: .*title"),
         ("input,output\na,b\n", "line 1: this looks like a header"),
+        ("target,case\na,b\n", "line 1: this looks like a header"),
         ("source,target\na,b\nsource,target\n", "line 3: the header is repeated"),
         ('a,b\n"c,d\ne,f\n', "line 2: a quoted cell is not closed"),
         ("f(a, b);x\ng(c, d);y\n", "both ',' and ';'"),
@@ -95,7 +97,7 @@ def test_columns_by_name_or_position(read):
         ("a\t" + "b " * 2001, "line 1: the target has 2,001 tokens"),
         ("a\t" + "b" * 200_000, "line 1: a line may have 100,000 characters"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_faults_name_the_file_the_line_and_the_cause(read, content, message):
     with pytest.raises(MetacompError, match=rf"data\.tsv.*{message}"):
