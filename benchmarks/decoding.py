@@ -21,7 +21,8 @@ from metacomp.experiments.devices import share_of_cores, tune_process
 from metacomp.experiments.run_folder import RunFolder
 from metacomp.experiments.trained import TrainedRun, load_run
 
-SAMPLE = 128
+SAMPLE = 16
+LARGE_SAMPLE = 1_000
 GENERATE_BATCHES = 32, 128
 
 
@@ -51,10 +52,13 @@ def greedy(run: TrainedRun, sentences: list[str]) -> None:
     sample, found = random.Random(0).sample(sentences, SAMPLE), {}
     slow = seconds(lambda: found.update(slow=recomputing(run, sample)))
     fast = seconds(lambda: found.update(fast=run.predict(sample)))
+    sentences = random.Random(0).sample(sentences, LARGE_SAMPLE)
     whole = seconds(lambda: run.predict(sentences))
     print(f"{SAMPLE} sentences: recomputing {slow:.1f} s, ours {fast:.2f} s, {slow / fast:.0f} x as fast")
     print(f"{sum(a == b for a, b in zip(*found.values(), strict=True))} of their predictions are the same")
-    print(f"all {len(sentences):,}: ours {whole:.1f} s, {slow / SAMPLE / (whole / len(sentences)):.0f} x as fast")
+    print(
+        f"{LARGE_SAMPLE} sentences: ours {whole:.1f} s, {slow / SAMPLE / (whole / LARGE_SAMPLE):.0f} x as fast a sentence"
+    )
 
 
 def as_hugging_face(model: Any) -> Any:

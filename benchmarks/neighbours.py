@@ -1,6 +1,6 @@
 """Building the top-1000 cache of COGS train, beside bare `cdist` over the same pairs with no selection.
 
-`python benchmarks/neighbours.py scale` builds it for 1, 3 and 10 times COGS instead, and reports the memory.
+`python benchmarks/neighbours.py scale` builds it with the tree kernel for COGS and for ten times as many rows.
 """
 
 import json
@@ -69,8 +69,8 @@ if __name__ == "__main__":
             examples = cogs(int(size))
             print(json.dumps([seconds(lambda: build(name, examples)), peak_megabytes()]))
         case ["scale"]:
-            for size in 24_155, 72_000, 240_000:
-                time, memory = in_a_fresh_process("alone", "levenshtein", str(size))
+            for size in 24_155, 240_000:
+                time, memory = in_a_fresh_process("alone", "tree", str(size))
                 print(
                     f"{size:,} rows: {time:.0f} s, peak {memory:.0f} MB, of which the cache maps {size * 0.008:.0f} MB"
                 )

@@ -24,7 +24,7 @@ from metacomp.experiments.composing import Config, composed
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.devices import is_leader, share_of_cores, spawn, started_outside, tune_process
 from metacomp.experiments.plan import Plan, build_model
-from metacomp.experiments.run_folder import Busy, RunFolder, locked
+from metacomp.experiments.run_folder import RunFolder, locked
 from metacomp.experiments.training import Training
 from metacomp.kernels.errors import MetacompError
 from metacomp.kernels.storage import digest
@@ -56,8 +56,8 @@ def check_all(configs: Sequence[Config], also: Callable[[Plan, Corpus], None] | 
             loaded[key] = bool(build_model(plan.model, plan.vocabulary(corpus)))
 
 
-def run(config: Config, threads: int | None = None, gpu: int | None = None) -> None:
-    """Bring one run to its end, in as many processes as it asks for."""
+def run(config: Config, threads: int | None = None, gpu: int | None = None, wait: bool = False) -> None:
+    """Bring one run to its end, in as many processes as it asks for. `wait` queues behind another in its folder."""
     configure_logging()
     hardware = Plan.of(config).trainer
     hardware.check()
@@ -74,7 +74,7 @@ def run(config: Config, threads: int | None = None, gpu: int | None = None) -> N
         training.check()
     with ExitStack() as stack:
         if is_leader():
-            stack.enter_context(locked(folder.path))
+            stack.enter_context(locked(folder.path, wait))
         if folder.result():
             log.info("%s is complete already.", folder.path)
             return
@@ -87,7 +87,7 @@ def _recording_failure(folder: RunFolder, config: Config, always: bool = False) 
     try:
         yield
     except Exception as error:
-        if is_leader() and not isinstance(error, Busy) and (always or folder.config()):
+        if is_leader() and (always or folder.config()):
             folder.write_config(config)
             kind = "" if isinstance(error, MetacompError) else f"{type(error).__name__}: "
             folder.write("failure.json", {"error": f"{kind}{error}"})
@@ -112,7 +112,7 @@ class _Jobs:
         log.info("Run %d of %d: %s", launched.job + 1, len(self.configs), folder.path)
         try:
             with _recording_failure(folder, config, always=True), self._gpu() as gpu:
-                run(config, self.threads, gpu)
+                run(config, self.threads, gpu, wait=True)  # A worker may outlive a launcher that was killed.
         except Exception as error:  # One failed run must not stop the rest.
             log.warning(
                 "%s failed: %s", folder.path, error if isinstance(error, MetacompError) else traceback.format_exc()

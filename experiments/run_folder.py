@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ INCIDENTAL = re.compile(
     r"(output_dir|data_dir|cache_dir|choices|study|logger|search\.batch_tokens)(\.|$)"
     r"|trainer\.(accelerator|devices|num_nodes|threads|log_every|save_every)$"
 )
+
+log = logging.getLogger(__name__)
 
 
 def used_choices(config: Config) -> dict[str, Any]:
@@ -57,21 +60,21 @@ def default_name(config: Config) -> str:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, wait: bool = False) -> Iterator[None]:
     """Be the only process that works in a folder, and clear up after one that was killed there."""
     folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=2)
+        held = lock.acquire(timeout=2)
     except Timeout:
-        raise Busy(f"Another process is working in {folder}. Wait for it, or stop it.") from None
-    with lock:
+        if not wait:
+            raise MetacompError(f"Another process is working in {folder}. Wait for it, or stop it.") from None
+        log.info("Waiting for another process that is working in %s.", folder)
+        held = lock.acquire()
+    with held:
         for leftover in [*folder.glob(".*.partial"), *folder.glob("*/.*.partial")]:
             leftover.unlink()
         yield
-
-
-class Busy(MetacompError):
-    """The folder is another process's, so nothing may be written to it."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ blocks whose checksum does not hold.
 
 import json
 import logging
+import shutil
 import time
 import zlib
 from collections.abc import Hashable, Sequence
@@ -79,6 +80,12 @@ class _Store:
         return Neighbours(*arrays)
 
     def create(self) -> None:
+        # A mapped file that outgrows its disk kills the process with no message.
+        if (needed := 8 * self.shape[0] * self.shape[1]) > shutil.disk_usage(self.folder).free:
+            raise MetacompError(
+                f"The neighbour cache needs {needed / 1e9:.1f} GB, more than is free in {self.folder.parent}. "
+                "Lower kernel.top_k, or set cache_dir."
+            )
         for path, dtype in self.dtypes.items():
             with replacing(path) as scratch:
                 np.lib.format.open_memmap(scratch, "w+", dtype, self.shape).flush()

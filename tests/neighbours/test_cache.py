@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -85,7 +86,7 @@ def test_an_interrupted_build_goes_on(tmp_path, scored, monkeypatch):
     assert len(scored) == len(SOURCES) - 512
 
 
-def test_limits_and_bad_scores(tmp_path):
+def test_limits_and_bad_scores(tmp_path, monkeypatch):
     class Broken(Kernel):
         def similarity(self, a, b):
             return float("nan")
@@ -94,6 +95,9 @@ def test_limits_and_bad_scores(tmp_path):
         build(tmp_path, Broken(), SOURCES[:3])
     with pytest.raises(MetacompError, match="at most 1,000,000"):
         build(tmp_path, items=[("a",)] * 1_000_001)
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=99))
+    with pytest.raises(MetacompError, match="more than is free"):
+        build(tmp_path)
 
 
 @pytest.mark.parametrize(("share", "temperature"), [(0.5, 4), (1, 0.7), (0, 1)])
