@@ -56,9 +56,7 @@ def greedy(run: TrainedRun, sentences: list[str]) -> None:
     whole = seconds(lambda: run.predict(sentences))
     print(f"{SAMPLE} sentences: recomputing {slow:.1f} s, ours {fast:.2f} s, {slow / fast:.0f} x as fast")
     print(f"{sum(a == b for a, b in zip(*found.values(), strict=True))} of their predictions are the same")
-    print(
-        f"{LARGE_SAMPLE} sentences: ours {whole:.1f} s, {slow / SAMPLE / (whole / LARGE_SAMPLE):.0f} x as fast a sentence"
-    )
+    print(f"{LARGE_SAMPLE} sentences: ours {whole:.1f} s, {slow / SAMPLE / (whole / LARGE_SAMPLE):.0f} x as fast each")
 
 
 def as_hugging_face(model: Any) -> Any:

@@ -21,19 +21,22 @@ QUOTED = re.compile(r'"(?:[^"]|"")*"')
 log = logging.getLogger(__name__)
 
 
-def read_rows(path: Path, lines: Sequence[str], delimiter: str | None, quoted: bool | None) -> list[Row]:
-    """The rows that are not blank. What is left as None is worked out from the text."""
+def read_rows(path: Path, lines: Sequence[str], delimiter: str | None, quoted: bool | None, prefix: str) -> list[Row]:
+    """The rows that are not blank. What is left as None is worked out from the text.
+
+    `prefix` stands before the names of settings in messages.
+    """
     if lines and (hint := re.fullmatch(r"sep=(.)", lines[0])):  # Excel's way to name the delimiter.
         delimiter, lines = delimiter or hint[1], ["", *lines[1:]]
-    delimiter = delimiter or _find_delimiter(path, lines, quoted)
+    delimiter = delimiter or _find_delimiter(path, lines, quoted, prefix)
     if quoted is None:
         quoted = delimiter != "\t" or _quoted_by_a_spreadsheet(lines)
         if quoted and delimiter == "\t":
-            log.info("%s: reading the quotes around cells as a spreadsheet's. Set quoted=false to keep them.", path)
-    return list(_rows(path, lines, delimiter, quoted))
+            log.info("%s: reading quotes around cells as a spreadsheet's. %squoted=false keeps them.", path, prefix)
+    return list(_rows(path, lines, delimiter, quoted, prefix))
 
 
-def _rows(path: Path, lines: Sequence[str], delimiter: str, quoted: bool) -> Iterator[Row]:
+def _rows(path: Path, lines: Sequence[str], delimiter: str, quoted: bool, prefix: str) -> Iterator[Row]:
     # A strict reader notices a quote that swallows rows, but it would also refuse a stray space after a quote.
     after_quote = re.compile(rf'("(?:[^"]|"")*")(?: +(?={re.escape(delimiter)}|$))?')
     reader = csv.reader(
@@ -52,18 +55,18 @@ def _rows(path: Path, lines: Sequence[str], delimiter: str, quoted: bool) -> Ite
     except csv.Error as error:
         raise MetacompError(
             f'{path}, line {number}: a quoted cell is not closed properly ({error}). Write a quote inside one as "", '
-            "or set quoted=false if quotes are ordinary text."
+            f"or set {prefix}quoted=false if quotes are ordinary text."
         ) from error
 
 
-def _find_delimiter(path: Path, lines: Sequence[str], quoted: bool | None) -> str:
+def _find_delimiter(path: Path, lines: Sequence[str], quoted: bool | None, prefix: str) -> str:
     """The one that cuts the most rows into one number of filled cells."""
     fits, exact = {}, []
     for delimiter in DELIMITERS:
         widths: Counter[int] = Counter()
         with suppress(MetacompError):
             for _, cells in islice(
-                _rows(path, lines, delimiter, delimiter != "\t" and quoted is not False), SAMPLE_ROWS
+                _rows(path, lines, delimiter, delimiter != "\t" and quoted is not False, prefix), SAMPLE_ROWS
             ):
                 widths[len(cells) if sum(map(bool, cells)) > 1 else 0] += 1
         fits[delimiter] = max((count for width, count in widths.items() if width), default=0)
@@ -75,7 +78,7 @@ def _find_delimiter(path: Path, lines: Sequence[str], quoted: bool | None) -> st
     if len(best) > 1:
         raise MetacompError(
             f"{path}: both '{best[0]}' and '{best[1]}' cut every row evenly. "
-            f"Add a source and target header, or set delimiter=\"'{best[0]}'\" or the other."
+            f"Add a source and target header, or set {prefix}delimiter=\"'{best[0]}'\" or the other."
         )
     if not any(fits.values()):
         return "\t" if any("\t" in line for line in lines[:SAMPLE_ROWS]) else ","

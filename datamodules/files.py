@@ -13,6 +13,8 @@ from metacomp.kernels.errors import MetacompError
 
 
 class Files(Dataset, FileLayout):
+    prefix = "dataset."
+
     train: Paths
     dev: Paths | None = None
     test: Paths | None = None

@@ -37,7 +37,12 @@ class Augmentation(Settings):
     def of_corpus(self, corpus: Corpus, cache_dir: Path) -> list[Example]:
         """A dev set that was taken out of train looks new, and would be made again. It is kept out."""
         barred = {example.source for example in corpus.evaluation["dev"]} if corpus.dev_held_out else set()
-        return [example for example in self(corpus.train, cache_dir) if example.source not in barred]
+        new = [example for example in self(corpus.train, cache_dir) if example.source not in barred]
+        sources = {example.source for example in new}
+        for name, examples in corpus.evaluation.items():
+            if made := sum(example.source in sources for example in examples):
+                log.info("The new examples include %d of the %d sources of %s.", made, len(examples), name)
+        return new
 
 
 class Geca(Augmentation):

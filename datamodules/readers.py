@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveInt, StrictStr
 
@@ -36,6 +36,9 @@ log = logging.getLogger(__name__)
 class FileLayout(Settings):
     """How to read a file. Columns count from 1; whatever is left as None is worked out from the file."""
 
+    prefix: ClassVar[str] = "layout."
+    """What stands before these keys on the command line."""
+
     format: Literal["table", "jsonl", "scan"] | None = None
     source: Column | None = None
     target: Column | None = None
@@ -43,6 +46,10 @@ class FileLayout(Settings):
     header: bool | None = None
     delimiter: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
     quoted: bool | None = None
+
+    @property
+    def _both(self) -> str:
+        return f"{self.prefix}source and {self.prefix}target"
 
     def examples(self, path: Paths) -> list[Example]:
         if isinstance(path, tuple):
@@ -55,26 +62,26 @@ class FileLayout(Settings):
         return _not_empty(list(read[form](path, lines)), path)
 
     def _table(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
-        if not (rows := read_rows(path, lines, self.delimiter, self.quoted)):
+        if not (rows := read_rows(path, lines, self.delimiter, self.quoted, self.prefix)):
             return
         number, first = rows[0]
         if sum(map(bool, first)) < 2:
             raise MetacompError(
                 f"{path}, line {number}: only one cell is filled. If it is a title, delete it; otherwise give it "
-                "a source and a target, parted by a tab, comma or semicolon (or set delimiter)."
+                f"a source and a target, parted by a tab, comma or semicolon (or set {self.prefix}delimiter)."
             )
         names = [cell.casefold() for cell in first]
         header = self._has_header(path, rows)
         filled = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
         columns = [self._position(side, names if header else [], filled, f"{path}, line {number}") for side in SIDES]
         if columns[0] == columns[1]:
-            raise MetacompError(f"{path}: the source and the target are the same column. Set both source and target.")
+            raise MetacompError(f"{path}: the source and the target are one column. Set {self._both}.")
         width = _filled(first) if header else Counter(_filled(cells) for _, cells in rows).most_common(1)[0][0]
         needed = max(column for column in columns if column is not None) + 1
         if needed > max(width, 2):
-            raise MetacompError(f"{path}, line {number}: there is no column {needed}. Check source, target and case.")
+            raise MetacompError(f"{path}, line {number}: there is no column {needed}. Check {self._both}.")
         if unused := [str(column + 1) for column in filled if column < width and column not in columns]:
-            log.info("%s: not using column %s. See source, target and case.", path, ", ".join(unused))
+            log.info("%s: not using column %s. See %s.", path, ", ".join(unused), self._both)
         for number, cells in rows[header:]:
             origin = f"{path}, line {number}"
             if _filled(cells) > max(width, 2) or len(cells) < 2:
@@ -105,8 +112,8 @@ class FileLayout(Settings):
         names = {cell.casefold() for cell in first}
         if names & expected or len(names & HEADER_WORDS) > 1:
             raise MetacompError(
-                f"{path}, line {number}: this looks like a header ({', '.join(first)[:80]}). Set source and target to "
-                "the names of the columns, or set header=true or header=false."
+                f"{path}, line {number}: this looks like a header ({', '.join(first)[:80]}). Set {self._both} to "
+                f"the names of the columns, or set {self.prefix}header to true or false."
             )
         return False
 
@@ -119,12 +126,12 @@ class FileLayout(Settings):
         if isinstance(column, int):
             return column - 1
         if names.count(name) > 1:
-            raise MetacompError(f"{origin}: two columns are named '{name}'. Set {side} to the number of one.")
+            raise MetacompError(f"{origin}: two columns are named '{name}'. Set {self.prefix}{side} to a number.")
         if name in names:
             return names.index(name)
         if column is not None:
             found = ", ".join(names)[:200] or "no header"
-            raise MetacompError(f"{origin}: no column is named '{column}' (found: {found}). Check {side}.")
+            raise MetacompError(f"{origin}: no column is named '{column}' (found: {found}). Check {self.prefix}{side}.")
         return {"source": filled[0], "target": filled[1]}.get(side)
 
     def _json_lines(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
@@ -144,11 +151,11 @@ class FileLayout(Settings):
                 )
                 if key not in fields and (side != "case" or column):
                     found = ", ".join(map(ascii, record))[:200]
-                    raise MetacompError(f"{origin}: there is no key '{key}' (found: {found}). Set {side} to its name.")
+                    raise MetacompError(f"{origin}: there is no key '{key}' (found: {found}). Set {self.prefix}{side}.")
                 value = fields.get(key) or ""
                 words = value if isinstance(value, list) else [value]
                 if not all(isinstance(word, str) and not NOT_TEXT.search(word) for word in words):
-                    raise MetacompError(f"{origin}: '{key}' must be text or a list of words. Mend it, or set {side}.")
+                    raise MetacompError(f"{origin}: '{key}' must be text or a list of words. Mend it.")
                 texts.append(" ".join(words))
             yield Example.from_text(texts[0], texts[1], texts[2], origin)
 

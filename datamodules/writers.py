@@ -1,8 +1,11 @@
 """Examples as a file that the readers give back unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from metacomp.datamodules.example import Example
+from metacomp.kernels.errors import MetacompError
+from metacomp.kernels.storage import write_text
 
 
 def as_tsv(examples: Sequence[Example]) -> str:
@@ -12,3 +15,13 @@ def as_tsv(examples: Sequence[Example]) -> str:
     if any(cell.startswith('"') for row in rows for cell in row):
         rows = [tuple('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows]
     return "".join("\t".join(row) + "\n" for row in rows)
+
+
+def write_new(files: Mapping[Path, Sequence[Example]]) -> None:
+    """Write each as a TSV, unless one would replace a file that holds something else: it may be the user's data."""
+    texts = {path: as_tsv(examples) for path, examples in files.items()}
+    for path, text in texts.items():
+        if path.is_file() and path.read_bytes() not in (b"", text.encode()):
+            raise MetacompError(f"{path} exists and holds something else. Write somewhere else, or delete it.")
+    for path, text in texts.items():
+        write_text(path, text)

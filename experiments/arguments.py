@@ -62,6 +62,7 @@ class Arguments:
         for word in flags.overrides:
             if "=" not in word and not word.startswith("~"):
                 hint = "The command comes first." if word in commands else suggestion(word, commands)
+                hint = f"For a file, write input={word}." if Path(word[:200]).is_file() else hint
                 raise MetacompError(f"'{word}' is not a command or a key=value setting. {hint}")
         if flags.config_dir and not flags.config_dir.is_dir():
             raise MetacompError(f"There is no folder {flags.config_dir}. Check --config-dir.")

@@ -62,5 +62,7 @@ def _explain(error: ValidationError, cls: type, path: str) -> str:
     if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         known = list(cls.model_fields) if issubclass(cls, BaseModel) and len(names) == 1 else []
         return f"{key} is not a setting. {suggestion(names[-1], known) if known else 'Remove it.'}"
+    if names[-1:] == ["overrides"]:
+        return f"{key} must be a list of key=value words, as in [dataset=files, batch.size=32]."
     message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"{key}={fault['input']}: {message}." if names else f"{path}: {message}.".removeprefix(": ")

@@ -96,7 +96,9 @@ def _explain(error: Exception, name: str, overrides: Sequence[str]) -> str:
         known = flatten(OmegaConf.to_container(compose(name, groups)))  # type: ignore[arg-type]
         nearby = [key for key in known if key.split(".")[0] == unknown[1].split(".")[0] and "_target_" not in key]
         hint = suggestion(unknown[1], nearby or [*known, "experiment", *{key.split(".")[0] for key in known}])
-        if unknown[1].startswith("dataset.sets."):
+        if unknown[1] in ("dataset.train", "dataset.dev", "dataset.test"):
+            hint = "For your own files, add dataset=files."
+        elif unknown[1].startswith("dataset.sets."):
             hint = f"To add a set, write +{unknown[1]}=..."
         return f"{unknown[1]} is not a setting of this config. {hint if len(hint) < 300 else 'See --cfg.'}"
     return " ".join(str(error).split("\n\n")[0].split()) + " (see --help and --cfg)"

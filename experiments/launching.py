@@ -20,6 +20,8 @@ from hydra.types import HydraContext
 from joblib import cpu_count, effective_n_jobs
 
 from metacomp.datamodules.example import Corpus
+from metacomp.datamodules.summary import summarise
+from metacomp.experiments import display
 from metacomp.experiments.composing import Config, composed
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.devices import is_leader, share_of_cores, spawn, started_outside, tune_process
@@ -47,6 +49,7 @@ def check_all(configs: Sequence[Config], also: Callable[[Plan, Corpus], None] | 
         if (key := digest(config["dataset"])) not in loaded:
             corpus = plan.dataset.load(plan.store)
             loaded[key] = corpus, corpus.checksums()
+            display.data_summary(summarise(corpus, plan.vocabulary(corpus)))
         corpus, checksums = loaded[key]
         plan.check_corpus(corpus)
         if also:
@@ -56,8 +59,8 @@ def check_all(configs: Sequence[Config], also: Callable[[Plan, Corpus], None] | 
             loaded[key] = bool(build_model(plan.model, plan.vocabulary(corpus)))
 
 
-def run(config: Config, threads: int | None = None, gpu: int | None = None, wait: bool = False) -> None:
-    """Bring one run to its end, in as many processes as it asks for. `wait` queues behind another in its folder."""
+def run(config: Config, threads: int | None = None, gpu: int | None = None, launched: bool = False) -> None:
+    """Bring one run to its end, in as many processes as it asks for. If `launched`, it is one job of many."""
     configure_logging()
     hardware = Plan.of(config).trainer
     hardware.check()
@@ -71,10 +74,12 @@ def run(config: Config, threads: int | None = None, gpu: int | None = None, wait
     training, folder = Training(config), folder_of(config)
     folder.check(config, training.corpus.checksums())
     if not folder.result():
+        if is_leader() and not launched:  # For many jobs, `check_all` has shown it once.
+            display.data_summary(summarise(training.corpus, training.vocabulary))
         training.check()
     with ExitStack() as stack:
-        if is_leader():
-            stack.enter_context(locked(folder.path, wait))
+        if is_leader():  # A job waits, as a worker may have outlived a launcher that was killed.
+            stack.enter_context(locked(folder.path, wait=launched))
         if folder.result():
             log.info("%s is complete already.", folder.path)
             return
@@ -112,7 +117,7 @@ class _Jobs:
         log.info("Run %d of %d: %s", launched.job + 1, len(self.configs), folder.path)
         try:
             with _recording_failure(folder, config, always=True), self._gpu() as gpu:
-                run(config, self.threads, gpu, wait=True)  # A worker may outlive a launcher that was killed.
+                run(config, self.threads, gpu, launched=True)
         except Exception as error:  # One failed run must not stop the rest.
             log.warning(
                 "%s failed: %s", folder.path, error if isinstance(error, MetacompError) else traceback.format_exc()

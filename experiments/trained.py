@@ -50,7 +50,7 @@ def load_run(
     config, record, result = folder.config(), folder.record(), folder.result()
     if config is None or record is None:
         inside = next(folder.path.glob("**/result.json"), None)
-        cure = f"Name one run, such as {inside.parent}." if inside else "Name the output_dir of a training run."
+        cure = f"`metacomp report runs={path}` names its best run." if inside else "Name a training run's output_dir."
         raise MetacompError(f"{path} is not a run folder. {cure}")
     if result is None and not checkpoint:
         raise MetacompError(f"The run in {path} is not finished. Repeat its training command, or set checkpoint=last.")

@@ -15,12 +15,10 @@ from pytorch_lightning import Trainer
 
 from metacomp.datamodules.example import Example, check_length
 from metacomp.datamodules.paired import PairedDataModule
-from metacomp.datamodules.summary import summarise
-from metacomp.experiments import display
 from metacomp.experiments.composing import Config
 from metacomp.experiments.devices import is_leader
 from metacomp.experiments.plan import Plan, build_model
-from metacomp.experiments.run_folder import RunFolder
+from metacomp.experiments.run_folder import RunFolder, used_choices
 from metacomp.experiments.supervisor import Supervisor
 from metacomp.experiments.tracking import CurveLogger, job_details, log_results
 from metacomp.kernels.progress import progress
@@ -118,10 +116,12 @@ class Training:
         return record
 
     def check(self) -> None:
-        """Prepare the data and say what it holds. Any fault in it shows here, before anything is written."""
-        if is_leader():
-            display.data_summary(summarise(self.corpus, self.vocabulary))
-        log.info("%s steps, with %s.", f"{self.steps:,}", self.data.describe())
+        """Prepare the data. Any fault in it shows here, before anything is written."""
+        used = used_choices(self.config)
+        method = " ".join(
+            f"{g}={used[g]}" for g in ("model", "objective", "kernel", "noise") if used.get(g, "none") != "none"
+        )
+        log.info("%s: %s steps, with %s.", method, f"{self.steps:,}", self.data.describe())
         for name, examples in self.corpus.evaluation.items():
             over = 0
             for example in examples:

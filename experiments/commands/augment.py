@@ -12,12 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from metacomp.datamodules import scan
-from metacomp.datamodules.writers import as_tsv
+from metacomp.datamodules.writers import as_tsv, write_new
 from metacomp.experiments.arguments import Arguments, parse_override
 from metacomp.experiments.composing import resolve_one
 from metacomp.experiments.plan import Plan
 from metacomp.kernels.settings import Settings
-from metacomp.kernels.storage import write_text
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ def run(arguments: Arguments) -> None:
     plan = Plan.of(resolve_one(replace(rest, overrides=[parse_override("augment=geca"), *rest.overrides])))
     new = plan.augment.of_corpus(plan.dataset.load(plan.store), plan.store.cache_dir)
     if settings.output:
-        write_text(settings.output, as_tsv(new))
+        write_new({settings.output: new})
     else:
         sys.stdout.write(as_tsv(new))
     log.info("%s new examples%s.", f"{len(new):,}", f" are in {settings.output}" if settings.output else "")

@@ -21,7 +21,6 @@ from pydantic import PositiveInt
 
 from metacomp.datamodules.example import check_length, to_words
 from metacomp.datamodules.text import read_lines, stream_lines
-from metacomp.datamodules.vocabulary import UNK
 from metacomp.experiments.arguments import Arguments
 from metacomp.experiments.trained import RunChoice
 from metacomp.kernels.errors import MetacompError
@@ -50,8 +49,9 @@ def run(arguments: Arguments) -> None:
     encoded = [trained.vocabulary.encode_source(to_words(line)) for line in lines]
     for number, ids in enumerate(encoded, 1):
         check_length(ids, f"{name}, line {number}: the sentence")
-    if unseen := [number for number, ids in enumerate(encoded, 1) if UNK in ids]:
-        log.warning("%d line(s) hold words that training never saw, the first on line %d.", len(unseen), unseen[0])
+    tokens = (token for line in lines for token in trained.vocabulary.segmenter.split(to_words(line)))
+    if unseen := list(dict.fromkeys(token for token in tokens if token not in trained.vocabulary.source.ids)):
+        log.warning("Training never saw %d of the input's tokens, such as: %s", len(unseen), " ".join(unseen[:10]))
 
     found = trained.nbest(lines, beam=max(trained.search.beam, settings.nbest))
     cells = [

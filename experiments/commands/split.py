@@ -27,12 +27,11 @@ from metacomp.datamodules.example import Example
 from metacomp.datamodules.readers import FileLayout, Paths
 from metacomp.datamodules.splits import Splitter
 from metacomp.datamodules.target_trees import TreeFormat
-from metacomp.datamodules.writers import as_tsv
+from metacomp.datamodules.writers import write_new
 from metacomp.experiments.arguments import Arguments, spell
 from metacomp.experiments.composing import resolve
 from metacomp.experiments.console import print_table
 from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.storage import write_text
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +62,8 @@ def run(arguments: Arguments) -> None:
         sets = {name: settings.layout.examples(getattr(settings, name)) for name in ("train", "test")}
     elif settings.input and settings.output_dir and len(given) == 2:
         sets = {**settings.split(settings.layout.examples(settings.input))}
-        _write(sets, settings.output_dir)
+        write_new({settings.output_dir / f"{name}.tsv": examples for name, examples in sets.items()})
+        log.info("Wrote train.tsv, dev.tsv and test.tsv in %s.", settings.output_dir)
     else:
         raise MetacompError(
             "To make a split, give input and output_dir. To measure one, give train and test, or dataset."
@@ -89,13 +89,3 @@ def run(arguments: Arguments) -> None:
     print_table(
         ["Set", "Examples", "Atom divergence", "Compound divergence"], [["train", f"{len(train):,}", "", ""], *cells]
     )
-
-
-def _write(sets: dict[str, Sequence[Example]], folder: Path) -> None:
-    texts = {folder / f"{name}.tsv": as_tsv(examples) for name, examples in sets.items()}
-    for path, text in texts.items():
-        if path.exists() and path.read_bytes() != text.encode():
-            raise MetacompError(f"{path} exists and holds something else. Choose another output_dir, or delete it.")
-    for path, text in texts.items():
-        write_text(path, text)
-    log.info("Wrote train.tsv, dev.tsv and test.tsv in %s.", folder)

@@ -1,6 +1,6 @@
 """One comparison, seen through one evaluation set and one metric."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import fmean
 
@@ -64,9 +64,10 @@ class Analysis:
     def _estimate(self, group: Group, name: str, *within: str, metric: str | None = None) -> Estimate | None:
         return estimate(self.scores(group, name, *within, metric=metric).values(), self.spread)
 
-    def _caption(self, subject: str) -> str:
+    def _caption(self, subject: str, groups: Sequence[Group] = ()) -> str:
         short = " A run that failed or is not finished is missing from its mean." * (not self.comparison.complete)
-        return f"{self.comparison.name}. {subject}: the mean over seeds ± the {SPREADS[self.spread]}.{short}"
+        spread = f", ± the {SPREADS[self.spread]}" * any(len(group.finished) > 1 for group in groups or self.methods)
+        return f"{subject} in {self.comparison.name}: the mean over seeds{spread}.{short}"
 
     def _results(self) -> Table:
         sets = [name for name in self.scored if name != "gen_dev" or name == self.set]
@@ -110,10 +111,8 @@ class Analysis:
                 rows.append(
                     [method.name, SET_TITLES.get(name, name), difference, *shown, len(scores.keys() & base.keys())]
                 )
-        caption = (
-            f"{self.comparison.name}. {self.unit()} against {baseline.name}: two-sided t-tests, with Holm's correction "
-            f"for {len(methods)} method(s). A test needs two runs and some variance."
-        )
+        correction = f", with Holm's correction for {len(methods)} methods" * (len(methods) > 1)
+        caption = f"{self.unit()} in {self.comparison.name}, against {baseline.name}: two-sided t-tests{correction}."
         header = ["Method", "Set", "Difference", "p (Welch)", "p (paired by seed)", "Pairs"]
         return Table("significance", "Significance", caption, header, rows, left=2)
 
@@ -141,7 +140,8 @@ class Analysis:
             for point in grid.points
         ]
         name = self.comparison.grids[0].select_on
-        caption = self._caption(f"{self.unit(self.chosen_by)} on the tuning seeds")
+        caption = self._caption(f"{self.unit(self.chosen_by)} of the tuning runs", self.comparison.grids[0].points)
+        caption += " Of equal means, the first is chosen."
         return Table(
             "tuning",
             "Tuning",

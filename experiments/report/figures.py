@@ -29,6 +29,7 @@ STYLE: Any = {
     "grid.color": "#e8e8e8",
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.wspace": 0.08,
 }
 WIDTH = 6.5
 LENGTH_BINS = 12
@@ -84,15 +85,21 @@ def _legend(figure: Figure, analysis: Analysis) -> None:
 
 def _dots_and_mean(axes: Axes, row: int, values: Collection[float], analysis: Analysis, look: dict[str, Any]) -> None:
     if summary := estimate(values, analysis.spread):
+        if summary.spread is None:
+            axes.plot(summary.mean, row, **look)
+            return
         axes.plot(list(values), [row + 0.17] * len(values), "o", color=look["color"], alpha=0.45, markersize=4, mew=0)
-        axes.errorbar(summary.mean, row - 0.1, xerr=summary.spread, capsize=3, **look)
+        reach = np.minimum(summary.spread, [[summary.mean], [max(0, 100 - summary.mean)]])  # Scores lie in [0, 100].
+        axes.errorbar(summary.mean, row - 0.1, xerr=reach, capsize=3, **look)
 
 
 def _scores(analysis: Analysis) -> Plot:
     figure, axes = _rows([method.name for method in analysis.methods], 0.42, f"{analysis.unit()} on {analysis.set}")
     for row, method in enumerate(analysis.methods):
         _dots_and_mean(axes, row, analysis.scores(method, analysis.set).values(), analysis, _look(row))
-    return Plot("scores", f"A dot for each run, under the mean and its {SPREADS[analysis.spread]}.", figure)
+    return Plot(
+        "scores", f"A dot for each run, under the mean and its {SPREADS[analysis.spread]}, cut at 0 and 100.", figure
+    )
 
 
 def _tuning(analysis: Analysis) -> Plot:
@@ -192,4 +199,6 @@ def _lengths(analysis: Analysis) -> Iterator[Plot]:
         axes.plot(*points.reshape(-1, 2).T, markersize=4, linewidth=1.2, **_look(number))
     axes.set(xlabel="Target length (words)", ylabel=f"Exact match (%) on {analysis.set}")
     _legend(figure, analysis)
-    yield Plot("lengths", "Accuracy by length, over all seeds, in bins of about equal size.", figure)
+    counts = np.bincount(edges.searchsorted(everything)) // sum(len(m.finished) for m in analysis.methods)
+    caption = f"Accuracy by length, over all seeds. The points hold {', '.join(map(str, counts))} examples."
+    yield Plot("lengths", caption, figure)

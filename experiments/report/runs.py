@@ -80,6 +80,8 @@ class Comparison:
         if len({tuple(each) for each in seeds.values()}) > 1:
             listed = "; ".join(f"{name}: {', '.join(map(str, each))}" for name, each in seeds.items())
             warnings.append(f"The methods have different seeds ({listed}). Paired tests use those in common.")
+        if len(self.methods) > 1 and any(len(each) < 3 for each in seeds.values()):
+            warnings.append("With fewer than three seeds, intervals and tests say next to nothing. Add seeds.")
         data = [run.result["data"] for method in self.methods for run in method.finished if run.result]
         if differing := sorted({name for each in data for name in each if each[name] != data[0].get(name, each[name])}):
             warnings.append(

@@ -76,18 +76,19 @@ class Table:
             *[r"    \toprule", header, r"    \midrule", *rows, r"    \bottomrule"],
             r"  \end{tabular}",
             r"  \caption{" + escape(self.caption) + "}",
+            r"  \label{tab:" + self.name + "}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
 
-    def csv(self) -> str:
+    def csv(self, spread: str = "spread") -> str:
         """Numbers in full, an estimate in two columns, and an apostrophe before text that would run as a formula."""
         double = [any(isinstance(row[column], Estimate) for row in self.rows) for column in range(len(self.header))]
 
         def cells(row: Sequence[Cell], is_header: bool = False) -> list[object]:
             flat: list[object] = []
             for cell, is_double in zip(row, double, strict=True):
-                second = [f"{cell} spread" if is_header else None] * is_double
+                second = [f"{cell} {spread}" if is_header else None] * is_double
                 flat += cell if isinstance(cell, Estimate) else [cell, *second]
             return ["'" + cell if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell for cell in flat]
 

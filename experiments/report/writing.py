@@ -74,8 +74,9 @@ def _put_first(comparisons: Sequence[Comparison], baseline: str) -> None:
 
 def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report) -> dict[str, Any]:
     tables, (sample, errors) = list(analysis.tables()), mistakes(analysis)
+    spread = {"sd": "sd", "ci": "ci95"}[analysis.spread]
     for table in tables:
-        for suffix, text in ("md", table.markdown()), ("tex", table.latex()), ("csv", table.csv()):
+        for suffix, text in ("md", table.markdown()), ("tex", table.latex()), ("csv", table.csv(spread)):
             write_text(folder / "tables" / f"{prefix}{table.name}.{suffix}", text)
         report.tables.append(replace(table, name=prefix + table.name))
         if table.name in ("results", "significance"):
@@ -85,7 +86,7 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
     write_text(folder / "tables" / f"{prefix}errors.csv", errors.csv())
     for warning in (troubles := analysis.comparison.warnings()):
         log.warning("%s", warning)
-    if best := _best_run(analysis):
+    if best := _best_run(analysis, Path()):
         results.print(best)
 
     pictures = {}
@@ -98,7 +99,7 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
             pictures[name] = {"caption": caption, "png": base64.b64encode(path.read_bytes()).decode()}
     return {
         "name": analysis.comparison.name,
-        "about": _about(analysis),
+        "about": f"{_about(analysis)} {_best_run(analysis, folder) or ''}",
         "warnings": troubles,
         "tables": tables,
         "pictures": pictures,
@@ -117,18 +118,19 @@ def _about(analysis: Analysis) -> str:
     if not facts:
         return "No run has finished."
     minutes = sum(fact["training_seconds"] for fact in facts) / 60
+    datasets = (run.config["dataset"] for run in runs)
     return (
-        f"Dataset {each(run.config['dataset']['name'] for run in runs)}; "
-        f"model {each(run.config['choices']['model'] for run in runs)}; {each(f['steps'] for f in facts)} steps; "
-        f"seeds {each(run.seed for run in runs)}. These runs trained for {minutes:.0f} "
-        f"minutes in all, on {each(f['hardware']['device'] for f in facts)}."
+        f"Data: {each(str(d['train']) if d['name'] == 'files' else d['name'] for d in datasets)}. "
+        f"Model: {each(run.config['choices']['model'] for run in runs)}, with {each(f['parameters'] for f in facts)} "
+        f"parameters. Steps: {each(f['steps'] for f in facts)}. Seeds: {each(run.seed for run in runs)}. Training "
+        f"took {minutes:.1f} minutes on {each(f['hardware']['device'] for f in facts)}."
     )
 
 
-def _best_run(analysis: Analysis) -> str | None:
+def _best_run(analysis: Analysis, seen_from: Path) -> str | None:
     """The run to use for prediction, chosen on dev."""
     runs = [
         run for method in analysis.methods for run in method.finished if run.result and "dev" in run.result["metrics"]
     ]
     best = max(runs, key=lambda run: (run.result or {})["metrics"]["dev"].get(analysis.chosen_by, 0), default=None)
-    return f"The run with the best dev score is {os.path.relpath(best.folder.path)}" if best else None
+    return f"The run with the best dev score is {os.path.relpath(best.folder.path, seen_from)}" if best else None

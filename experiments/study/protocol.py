@@ -58,7 +58,7 @@ class Study:
     def _entry(self, experiment: str | None, name: str, overrides: Sequence[str], config_dir: Path | None) -> Entry:
         spec, method = self.spec, self.spec.methods[name]
         preset = [f"experiment={experiment}"] if experiment else []
-        common = [*preset, *spec.overrides, *overrides, *method.overrides]
+        common: list[str] = [*preset, *spec.overrides, *overrides, *method.overrides]
 
         def runs(words: list[str], phase: str, seeds: Sequence[int]) -> list[Config]:
             if not seeds:

@@ -31,7 +31,7 @@ def write_run(path, config, seed, right, data="same"):
     folder.write_config(config | {"seed": seed})
     folder.write_predictions("gen", gen, guesses)
     folder.curves_path.write_text("step,train_loss,dev_exact_match\n1,9,\n2,3,0.5\n")
-    facts = {"steps": 2, "training_seconds": 1, "hardware": {"device": "none"}, "case_groups": groups}
+    facts = {"steps": 2, "parameters": 9, "training_seconds": 1, "hardware": {"device": "none"}, "case_groups": groups}
     folder.write("result.json", {"seed": seed, "metrics": metrics, "data": {"train": data}, **facts})
 
 
@@ -78,9 +78,7 @@ def test_the_tables(report):
     results = rows(report, "results")
     assert [row["Method"] for row in results] == [f"objective={name}" for name in RIGHT]
     assert [float(row["gen"]) for row in results] == pytest.approx([each.mean() for each in scores.values()])
-    assert [float(row["gen spread"]) for row in results] == pytest.approx(
-        [each.std(ddof=1) for each in scores.values()]
-    )
+    assert [float(row["gen sd"]) for row in results] == pytest.approx([each.std(ddof=1) for each in scores.values()])
     assert float(results[2]["gen without Gen Dev"]) == pytest.approx(75)
     assert [row["Published (gen)"] for row in results] == ["58.6", "", "66.7"]
 

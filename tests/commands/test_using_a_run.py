@@ -48,7 +48,7 @@ def test_predict(cli, moved, monkeypatch):
     predict(b"ok\ncaf\xe9\n", fails="standard input, line 2")
     predict(b"a " * 2001, fails="line 1: the sentence has 2,001 tokens")
     predict(b"", "bean=2", fails="Did you mean beam?")
-    cli("predict", "run=.", fails="such as moved")
+    cli("predict", "run=.", fails="metacomp report runs=.")
 
 
 def test_evaluate(cli, moved):

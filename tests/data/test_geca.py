@@ -9,6 +9,7 @@ from metacomp.datamodules import scan
 from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.geca import Geca
 from metacomp.datamodules.readers import FileLayout
+from metacomp.datamodules.writers import as_tsv
 from metacomp.kernels.errors import MetacompError
 
 TEXTS = [("she sings", "ella canta"), ("he sings", "el canta"), ("she dances well", "ella baila bien")]
@@ -87,3 +88,13 @@ def test_a_dev_set_that_was_held_out_is_not_made_again(tmp_path):
     [new] = Geca().generate(EXAMPLES)
     assert Geca().of_corpus(Corpus(EXAMPLES, {"dev": [new]}), tmp_path) == [new]
     assert Geca().of_corpus(Corpus(EXAMPLES, {"dev": [new]}, dev_held_out=True), tmp_path) == []
+
+
+def test_the_command_never_replaces_the_users_file(cli, tmp_path):
+    (tmp_path / "t.tsv").write_text(as_tsv(EXAMPLES))
+    (tmp_path / "d.tsv").write_text("he dances well\tel baila bien")
+    words = "augment", "dataset=files", "dataset.train=t.tsv", "dataset.dev=d.tsv"
+    cli(*words, "output=t.tsv", fails="holds something else")
+    outcome = cli(*words)
+    assert outcome.out == "source\ttarget\nhe dances well\tel baila bien\n"
+    assert "include 1 of the 1 sources of dev" in outcome.err

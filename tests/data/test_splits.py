@@ -74,3 +74,9 @@ def test_the_command(cli, tmp_path):
     cli(*words, "seed=1", fails="holds something else")
     cli("split", "input=all.tsv", "by=word", "words=absent", "output_dir=x", fails="too few")
     cli("split", "input=all.tsv", fails="give input and output_dir")
+
+
+def test_an_error_names_the_keys_that_this_command_takes(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("input,output\n" + as_tsv(EXAMPLES).replace("\t", ",").partition("\n")[2])
+    cli("neighbours", "dataset=files", "dataset.train=a.csv", fails="Set dataset.source and dataset.target")
+    cli("split", "train=a.csv", "test=a.csv", fails="Set layout.source and layout.target")
