@@ -58,12 +58,13 @@ class Study:
     def _entry(self, experiment: str | None, name: str, overrides: Sequence[str], config_dir: Path | None) -> Entry:
         spec, method = self.spec, self.spec.methods[name]
         preset = [f"experiment={experiment}"] if experiment else []
-        common: list[str] = [*preset, *spec.overrides, *overrides, *method.overrides]
+        common = [*preset, *spec.overrides, *overrides, *method.overrides]
 
         def runs(words: list[str], phase: str, seeds: Sequence[int]) -> list[Config]:
             if not seeds:
                 return []
-            config = resolve(words, config_dir) | {"study": {"name": spec.name, "method": name, "phase": phase}}
+            config = resolve(words, config_dir)
+            config["study"] = {"name": spec.name, "method": name, "phase": phase}
             if phase == "tune":
                 config["evaluation"]["sets"] = [spec.select_on]
             configs = [config | {"seed": seed} for seed in seeds]
