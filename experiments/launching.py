@@ -1,13 +1,12 @@
-"""Checking a list of runs, then handing them to one of Hydra's launchers."""
+"""Handing a list of runs to one of Hydra's launchers."""
 
 import logging
 import os
 import tempfile
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,84 +18,17 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from joblib import cpu_count, effective_n_jobs
 
-from metacomp.datamodules.example import Corpus
-from metacomp.datamodules.summary import summarise
-from metacomp.experiments import display
 from metacomp.experiments.composing import Config, composed
 from metacomp.experiments.console import configure_logging
-from metacomp.experiments.devices import is_leader, share_of_cores, spawn, started_outside, tune_process
-from metacomp.experiments.plan import Plan, build_model
-from metacomp.experiments.run_folder import RunFolder, locked
-from metacomp.experiments.training import Training
+from metacomp.experiments.devices import started_outside
+from metacomp.experiments.plan import Plan
+from metacomp.experiments.running import folder_of, recording_failure, run
 from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.storage import digest
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 LOCAL_TIMEOUT_MINUTES = 60 * 24 * 365
 
 log = logging.getLogger(__name__)
-
-
-def folder_of(config: Config) -> RunFolder:
-    return RunFolder(Path(config["output_dir"]))
-
-
-def check_all(configs: Sequence[Config], also: Callable[[Plan, Corpus], None] | None = None) -> None:
-    """Find every fault in the settings, the data and the folders before the first run starts."""
-    plans = [Plan.of(config) for config in configs]
-    loaded: dict[str, Any] = {}
-    for config, plan in zip(configs, plans, strict=True):
-        if (key := digest(config["dataset"])) not in loaded:
-            corpus = plan.dataset.load(plan.store)
-            loaded[key] = corpus, corpus.checksums()
-            display.data_summary(summarise(corpus, plan.vocabulary(corpus)))
-        corpus, checksums = loaded[key]
-        plan.check_corpus(corpus)
-        if also:
-            also(plan, corpus)
-        folder_of(config).check(config, checksums)
-        if (key := digest([config["dataset"], config["model"]])) not in loaded:
-            loaded[key] = bool(build_model(plan.model, plan.vocabulary(corpus)))
-
-
-def run(config: Config, threads: int | None = None, gpu: int | None = None, launched: bool = False) -> None:
-    """Bring one run to its end, in as many processes as it asks for. If `launched`, it is one job of many."""
-    configure_logging()
-    hardware = Plan.of(config).trainer
-    hardware.check()
-    threads = hardware.threads or threads or share_of_cores(hardware.local_processes)
-    if hardware.processes > 1 and not started_outside():
-        spawn(partial(run, config, threads), hardware.processes)
-        return
-    if not is_leader():
-        logging.getLogger("metacomp").setLevel(logging.ERROR)
-    tune_process(threads)
-    training, folder = Training(config), folder_of(config)
-    folder.check(config, training.corpus.checksums())
-    if not folder.result():
-        if is_leader() and not launched:  # For many jobs, `check_all` has shown it once.
-            display.data_summary(summarise(training.corpus, training.vocabulary))
-        training.check()
-    with ExitStack() as stack:
-        if is_leader():  # A job waits, as a worker may have outlived a launcher that was killed.
-            stack.enter_context(locked(folder.path, wait=launched))
-        if folder.result():
-            log.info("%s is complete already.", folder.path)
-            return
-        with _recording_failure(folder, config):
-            training.run(folder, gpu)
-
-
-@contextmanager
-def _recording_failure(folder: RunFolder, config: Config, always: bool = False) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if is_leader() and (always or folder.config()):
-            folder.write_config(config)
-            kind = "" if isinstance(error, MetacompError) else f"{type(error).__name__}: "
-            folder.write("failure.json", {"error": f"{kind}{error}"})
-        raise
 
 
 @dataclass(frozen=True)
@@ -116,7 +48,7 @@ class _Jobs:
         folder = folder_of(config)
         log.info("Run %d of %d: %s", launched.job + 1, len(self.configs), folder.path)
         try:
-            with _recording_failure(folder, config, always=True), self._gpu() as gpu:
+            with recording_failure(folder, config, always=True), self._gpu() as gpu:
                 run(config, self.threads, gpu, launched=True)
         except Exception as error:  # One failed run must not stop the rest.
             log.warning(

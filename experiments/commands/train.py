@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from metacomp.experiments import display, launching
+from metacomp.experiments import display, launching, running
 from metacomp.experiments.arguments import Arguments, parse_override
 from metacomp.experiments.composing import Config, expand, resolve
 from metacomp.experiments.console import print_table, results
@@ -30,9 +30,9 @@ def run(arguments: Arguments) -> int:
 
     [config] = configs
     config["output_dir"] = config["output_dir"] or str(Path("runs", default_name(config)))
-    launching.run(config)
+    running.run(config)
     if is_leader():
-        display.finished_run(launching.folder_of(config))
+        display.finished_run(running.folder_of(config))
     return 0
 
 
@@ -42,12 +42,12 @@ def _sweep(configs: list[Config], sweep: list[list[str]], launcher: list[str]) -
     distinct = len(set(parents)) == len(parents) > 1
     for config, parent in zip(configs, parents, strict=True):
         config["output_dir"] = str(parent if distinct else parent / default_name(config))
-    launching.check_all(configs)
+    running.check_all(configs)
     launching.launch(configs, launcher, parents[0].parent if distinct else parents[0])
 
     rows, complete = [], True
     for config, overrides in zip(configs, sweep, strict=True):
-        folder, metric = launching.folder_of(config), config["evaluation"]["metrics"][0]
+        folder, metric = running.folder_of(config), config["evaluation"]["metrics"][0]
         if result := folder.result():
             scale = display.METRICS[metric][1]
             outcome = ", ".join(f"{name} {values[metric] * scale:.1f}" for name, values in result["metrics"].items())

@@ -6,7 +6,7 @@ from datetime import timedelta
 import torch
 from pytorch_lightning.utilities import move_data_to_device
 
-from metacomp.experiments import launching
+from metacomp.experiments import running
 from metacomp.experiments.composing import Config
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.devices import share_of_cores, tune_process
@@ -33,13 +33,13 @@ def seconds_to_train(config: Config) -> float:
 def dry_run(study: Study) -> None:
     rows, total, count = [], 0.0, 0
     for entry in study.entries:
-        tuned = all(launching.folder_of(config).result() for each in entry.candidates for config in each.tuning)
+        tuned = all(running.folder_of(config).result() for each in entry.candidates for config in each.tuning)
         choice = study.choice(entry) if tuned else None
         tuning = [("tune", each.settings, each.tuning) for each in entry.candidates if each.tuning]
         testing = "test", choice.settings if choice else None, (choice or entry.candidates[0]).testing
         seconds = 0.0
         for phase, settings, configs in [*tuning, testing]:
-            left = [c for c in configs if settings is None or not launching.folder_of(c).result()]
+            left = [c for c in configs if settings is None or not running.folder_of(c).result()]
             seconds = seconds or (seconds_to_train(left[0]) if left else 0.0)
             total, count = total + seconds * len(left), count + len(left)
             text = "to be chosen" if settings is None else " ".join(f"{key}={value}" for key, value in settings.items())

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from metacomp.datamodules.example import Corpus, may_select_on
-from metacomp.experiments import launching
+from metacomp.experiments import launching, running
 from metacomp.experiments.arguments import spell
 from metacomp.experiments.composing import Config, resolve
 from metacomp.experiments.plan import Plan
@@ -83,7 +83,7 @@ class Study:
         configs = [
             config for entry in self.entries for each in entry.candidates for config in each.tuning + each.testing
         ]
-        launching.check_all(configs, self._check_selection)
+        running.check_all(configs, self._check_selection)
 
     def _check_selection(self, plan: Plan, corpus: Corpus) -> None:
         if (name := self.spec.select_on) not in corpus.evaluation:
@@ -110,7 +110,7 @@ class Study:
             return entry.candidates[0]
         means = {}
         for number, candidate in enumerate(entry.candidates):
-            results = [launching.folder_of(config).result() for config in candidate.tuning]
+            results = [running.folder_of(config).result() for config in candidate.tuning]
             metric = candidate.tuning[0]["evaluation"]["metrics"][0]
             if all(results):
                 means[number] = fmean(result["metrics"][self.spec.select_on][metric] for result in results if result)
@@ -120,7 +120,7 @@ class Study:
         self._record([None] * len(self.entries))
         launching.launch(self.tuning_runs(), launcher, self.folder)
         for config in self.tuning_runs():
-            if not (folder := launching.folder_of(config)).result() and not folder.failure():
+            if not (folder := running.folder_of(config)).result() and not folder.failure():
                 raise MetacompError(f"{folder.path} was stopped, so no choice is made yet. The same command goes on.")
 
         choices = [self.choice(entry) for entry in self.entries]
