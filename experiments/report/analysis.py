@@ -41,6 +41,12 @@ class Analysis:
         title, scale = METRICS[metric or self.metric]
         return title + " (%)" * (scale == 100)
 
+    @property
+    def task(self) -> str:
+        """What the captions call the data."""
+        dataset = self.config.get("dataset", {}).get("name", "files")
+        return self.comparison.name if dataset == "files" else dataset
+
     @cached_property
     def cases(self) -> dict[str, str]:
         """Each case of the set, with its kind where the dataset has kinds."""
@@ -67,7 +73,7 @@ class Analysis:
     def _caption(self, subject: str, groups: Sequence[Group] = ()) -> str:
         short = " A run that failed or is not finished is missing from its mean." * (not self.comparison.complete)
         spread = f", ± the {SPREADS[self.spread]}" * any(len(group.finished) > 1 for group in groups or self.methods)
-        return f"{subject} in {self.comparison.name}: the mean over seeds{spread}.{short}"
+        return f"{subject} for {self.task}: the mean over seeds{spread}.{short}"
 
     def _results(self) -> Table:
         sets = [name for name in self.scored if name != "gen_dev" or name == self.set]
@@ -112,7 +118,7 @@ class Analysis:
                     [method.name, SET_TITLES.get(name, name), difference, *shown, len(scores.keys() & base.keys())]
                 )
         correction = f", with Holm's correction for {len(methods)} methods" * (len(methods) > 1)
-        caption = f"{self.unit()} in {self.comparison.name}, against {baseline.name}: two-sided t-tests{correction}."
+        caption = f"{self.unit()} for {self.task}, against {baseline.name}: two-sided t-tests{correction}."
         header = ["Method", "Set", "Difference", "p (Welch)", "p (paired by seed)", "Pairs"]
         return Table("significance", "Significance", caption, header, rows, left=2)
 
