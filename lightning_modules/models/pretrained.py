@@ -72,7 +72,8 @@ class Pretrained(nn.Module):
         if getattr(config, "scale_embedding", False):
             raise ValueError(f"{name} scales its embeddings, which is not supported. Use a model of T5's kind")
         self.rebuild_with = {"architecture": json.loads(config.to_json_string(use_diff=False))}
-        specials = [config.pad_token_id, config.decoder_start_token_id, config.eos_token_id, config.pad_token_id]
+        unknown = vocabulary.target.ids.get("<unk>", SPECIALS + config.pad_token_id) - SPECIALS
+        specials = [config.pad_token_id, config.decoder_start_token_id, config.eos_token_id, unknown]
         self.register_buffer(
             "theirs", torch.tensor([*specials, *range(len(vocabulary.target.tokens))]), persistent=False
         )
@@ -97,10 +98,10 @@ class Pretrained(nn.Module):
             encoder_outputs=(state.hypotheses["states"],),
             attention_mask=state.hypotheses["mask"],
             decoder_inputs_embeds=self._embed(previous.reshape(-1, 1)),
-            past_key_values=state.cache,
+            cache=state.cache,
             use_cache=True,
         )
-        state.cache = output.past_key_values
+        state.cache = output.cache
         return self._log_probs(output.logits).view(*previous.shape, -1)
 
     def _embed(self, ids: Tensor) -> Tensor:
