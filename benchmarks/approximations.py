@@ -15,7 +15,7 @@ from metacomp.experiments.training import Training
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.objectives import Maml
 
-BATCHES = 3
+BATCHES = 2
 
 
 def gradient(run: Training, step: int, kind: str) -> torch.Tensor:
