@@ -11,6 +11,7 @@ from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+import torch
 from pytorch_lightning import Trainer
 
 from metacomp.datamodules.example import Example, check_length
@@ -28,7 +29,7 @@ from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.metrics import score
 
 DEFAULT_STEPS = 1_000
-LIBRARIES = ("metacomp", "torch", "pytorch-lightning", "hydra-core", "numpy", "rapidfuzz", "sacrebleu")
+LIBRARIES = ("metacomp", "pytorch-lightning", "hydra-core", "numpy", "rapidfuzz", "sacrebleu")
 
 log = logging.getLogger(__name__)
 
@@ -223,4 +224,4 @@ def _versions() -> dict[str, str]:
         except PackageNotFoundError:
             return "not installed"
 
-    return {"python": platform.python_version(), **{name: installed(name) for name in LIBRARIES}}
+    return {"python": platform.python_version(), "torch": str(torch.__version__)} | {n: installed(n) for n in LIBRARIES}
