@@ -31,8 +31,9 @@ def documented(text, first_title):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def test_the_manual_has_a_section_for_each_kept_study():
-    assert set(SECTIONS) == {path.parent.name for path in RESULTS.glob("*/study.json")} != set()
+def test_the_manual_has_a_section_for_each_finished_study():
+    kept = find_comparisons([path.parent for path in RESULTS.glob("*/study.json")])
+    assert set(SECTIONS) == {comparison.name for comparison in kept if comparison.complete} != set()
 
 
 @pytest.mark.parametrize("name", SECTIONS)
