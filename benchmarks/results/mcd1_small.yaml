@@ -25,8 +25,5 @@ methods:
       kernel.temperature: [0.05, 4]
   GECA:
     overrides: [objective=supervised, augment=geca]
-  GECA + Lev-MAML:
-    overrides: [objective=maml, kernel=levenshtein, augment=geca]
-    grid:
-      objective.inner_lr: [1e-3, 5e-3]
-      kernel.temperature: [0.25, 4]
+  GECA + Lev-MAML:  # With the settings that Lev-MAML's grid chooses.
+    overrides: [objective=maml, kernel=levenshtein, augment=geca, objective.inner_lr=5e-3, kernel.temperature=4]
