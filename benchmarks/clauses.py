@@ -1,0 +1,27 @@
+"""How much of what SCAN MCD1 holds out is among GECA's new examples.
+
+A clause is what stands on one side of `and` or `after`. `python benchmarks/clauses.py [augment.size=2 ...]` reads
+train and dev only.
+"""
+
+import re
+import sys
+
+from metacomp.datamodules.example import Example
+from metacomp.experiments.composing import resolve
+from metacomp.experiments.plan import Plan
+
+
+def clauses(*examples: Example) -> set[str]:
+    return {clause for example in examples for clause in re.split(" and | after ", " ".join(example.source))}
+
+
+if __name__ == "__main__":
+    plan = Plan.of(resolve(["dataset=scan_mcd1", "augment=geca", *sys.argv[1:]]))
+    corpus = plan.dataset.load(plan.store)
+    dev, seen, made = corpus.evaluation["dev"], clauses(*corpus.train), clauses(*plan.augmented(corpus))
+    held_out = clauses(*dev) - seen
+    print(f"clauses of dev that train lacks: {len(held_out)}")
+    print(f"of which GECA makes {len(held_out & made)}: {', '.join(sorted(held_out & made))}")
+    for name, known in ("without GECA", seen), ("with GECA", seen | made):
+        print(f"dev commands with an unseen clause, {name}: {sum(not clauses(e) <= known for e in dev)} of {len(dev)}")
