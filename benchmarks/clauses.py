@@ -1,4 +1,4 @@
-"""How much of what SCAN MCD1 holds out is among GECA's new examples.
+"""How much of what SCAN MCD1 holds out is among GECA's right examples.
 
 A clause is what stands on one side of `and` or `after`. `python benchmarks/clauses.py [augment.size=2 ...]` reads
 train and dev only.
@@ -8,6 +8,7 @@ import re
 import sys
 
 from metacomp.datamodules.example import Example
+from metacomp.datamodules.scan import language
 from metacomp.experiments.composing import resolve
 from metacomp.experiments.plan import Plan
 
@@ -19,9 +20,12 @@ def clauses(*examples: Example) -> set[str]:
 if __name__ == "__main__":
     plan = Plan.of(resolve(["dataset=scan_mcd1", "augment=geca", *sys.argv[1:]]))
     corpus = plan.dataset.load(plan.store)
-    dev, seen, made = corpus.evaluation["dev"], clauses(*corpus.train), clauses(*plan.augmented(corpus))
+    new, dev = plan.augmented(corpus), corpus.evaluation["dev"]
+    right = [example for example in new if language().get(example.source) == example.target]
+    seen, made = clauses(*corpus.train), clauses(*right)
     held_out = clauses(*dev) - seen
+    print(f"new examples that are right by the grammar: {len(right)} of {len(new)}")
     print(f"clauses of dev that train lacks: {len(held_out)}")
-    print(f"of which GECA makes {len(held_out & made)}: {', '.join(sorted(held_out & made))}")
+    print(f"of which those supply {len(held_out & made)}: {', '.join(sorted(held_out & made))}")
     for name, known in ("without GECA", seen), ("with GECA", seen | made):
         print(f"dev commands with an unseen clause, {name}: {sum(not clauses(e) <= known for e in dev)} of {len(dev)}")
