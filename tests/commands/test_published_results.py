@@ -61,6 +61,6 @@ def test_the_readme_repeats_the_test_scores():
     rows = documented((ROOT / "README.md").read_text(encoding="utf-8"), "Task and model")
     for row, name in zip(rows, SECTIONS, strict=True):
         scores = {each["Method"]: each["test"] for each in reported(name)["results"]}
-        others = re.findall(r"([A-Z][\w-]+)(?:, untuned,)? (\d+\.\d(?: ± \d+\.\d)?)", row["Others"])
+        others = re.findall(r"([A-Z][\w-]+(?: \+ [\w-]+)?)(?:, untuned,)? (\d+\.\d(?: ± \d+\.\d)?)", row["Others"])
         assert others
         assert {("Supervised", row["Supervised"]), *others} <= scores.items()
