@@ -1,7 +1,7 @@
 """How much of what SCAN MCD1 holds out is among GECA's right examples.
 
-A clause is what stands on one side of `and` or `after`. `python benchmarks/clauses.py [augment.size=2 ...]` reads
-train and dev only.
+A clause is what stands on one side of `and` or `after`. `python benchmarks/clauses.py [augment.size=2 ...]` counts
+those of train and dev, not of test.
 """
 
 import re
