@@ -8,7 +8,7 @@ import re
 import sys
 
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.scan import language
+from metacomp.datamodules.scan import is_right
 from metacomp.experiments.composing import resolve
 from metacomp.experiments.plan import Plan
 
@@ -21,7 +21,7 @@ if __name__ == "__main__":
     plan = Plan.of(resolve(["dataset=scan_mcd1", "augment=geca", *sys.argv[1:]]))
     corpus = plan.dataset.load(plan.store)
     new, dev = plan.augmented(corpus), corpus.evaluation["dev"]
-    right = [example for example in new if language().get(example.source) == example.target]
+    right = [example for example in new if is_right(example)]
     seen, made = clauses(*corpus.train), clauses(*right)
     held_out = clauses(*dev) - seen
     print(f"new examples that are right by the grammar: {len(right)} of {len(new)}")

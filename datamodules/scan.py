@@ -36,6 +36,11 @@ def language() -> dict[Words, Words]:
     return commands
 
 
+def is_right(example: Example) -> bool:
+    """Whether the source is a command of the grammar, and the target its actions."""
+    return language().get(example.source) == example.target
+
+
 def _has(phrase: str) -> Callable[[Example], bool]:
     return lambda example: f" {phrase} " in f" {' '.join(example.source)} "
 

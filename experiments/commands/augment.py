@@ -35,5 +35,5 @@ def run(arguments: Arguments) -> None:
         sys.stdout.write(as_tsv(new))
     log.info("%s new examples%s.", f"{len(new):,}", f" are in {settings.output}" if settings.output else "")
     if new and isinstance(plan.dataset, scan.Scan):
-        right = sum(scan.language().get(example.source) == example.target for example in new)
+        right = sum(map(scan.is_right, new))
         log.info("%s of them (%.1f%%) are right by SCAN's grammar.", f"{right:,}", 100 * right / len(new))

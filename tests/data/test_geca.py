@@ -78,10 +78,17 @@ def test_too_many_templates_are_refused():
 
 
 def test_new_jump_examples_are_right(cli, tmp_path):
-    cli("augment", "dataset=scan_jump", "augment=geca", "output=new.tsv")
+    outcome = cli("augment", "dataset=scan_jump", "augment=geca", "output=new.tsv")
     new = FileLayout().examples(tmp_path / "new.tsv")
     assert len(new) >= 395
-    assert sum(scan.language().get(e.source) == e.target and "jump" in e.source for e in new) >= 0.95 * len(new)
+    right = sum(scan.language().get(e.source) == e.target and "jump" in e.source for e in new)
+    assert right >= 0.95 * len(new)
+    assert f"{right:,} of them" in outcome.err
+
+
+def test_the_grammar_rejects_wrong_actions_and_unknown_commands():
+    pairs = [("jump twice", "I_JUMP I_JUMP"), ("jump twice", "I_JUMP"), ("twice jump", "I_JUMP I_JUMP")]
+    assert [scan.is_right(Example.from_text(*pair)) for pair in pairs] == [True, False, False]
 
 
 def test_a_dev_set_that_was_held_out_is_not_made_again(tmp_path):
