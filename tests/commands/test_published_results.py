@@ -25,6 +25,10 @@ def reported(name):
     return {name: [dict(zip(header, row, strict=True)) for row in rows] for name, (header, *rows) in tables.items()}
 
 
+def headline_set(tables):
+    return tables["significance"][0]["Set"]
+
+
 def documented(text, first_title):
     [table] = [block for block in text.split("\n\n") if block.startswith(f"| {first_title} |")]
     header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
@@ -47,11 +51,13 @@ def test_a_study_file_still_means_the_runs_that_are_kept(name):
 @pytest.mark.parametrize("name", SECTIONS)
 def test_the_manual_gives_the_scores_of_the_report(name):
     tables = reported(name)
-    tests = {row["Method"]: row for row in tables["significance"]}
+    tests = {row["Method"]: row for row in tables["significance"] if row["Set"] == headline_set(tables)}
     for shown, scores in zip(documented(SECTIONS[name], "Method"), tables["results"], strict=True):
         expected = scores | tests.get(scores["Method"], {})
         wanted = {title for title, cell in expected.items() if cell != "n/a"} - {"Runs", "Set", "Pairs"}
         assert {title: shown.get(title) for title in wanted} == {title: expected[title] for title in wanted}
+    if "cases" in tables:
+        assert documented(SECTIONS[name], "Case") == tables["cases"]
     if "tuning" in tables:
         grid = [[cell for title, cell in row.items() if title != "Runs"] for row in tables["tuning"]]
         assert [list(row.values()) for row in documented(SECTIONS[name], "Tuned")] == grid
@@ -60,7 +66,8 @@ def test_the_manual_gives_the_scores_of_the_report(name):
 def test_the_readme_repeats_the_test_scores():
     rows = documented((ROOT / "README.md").read_text(encoding="utf-8"), "Task and model")
     for row, name in zip(rows, SECTIONS, strict=True):
-        scores = {each["Method"]: each["test"] for each in reported(name)["results"]}
+        tables = reported(name)
+        scores = {each["Method"]: each[headline_set(tables)] for each in tables["results"]}
         others = re.findall(r"([A-Z][\w-]+(?: \+ [\w-]+)?)(?:, untuned,)? (\d+\.\d(?: ± \d+\.\d)?)", row["Others"])
         assert others
         assert {("Supervised", row["Supervised"]), *others} <= scores.items()
