@@ -64,6 +64,10 @@ def test_the_variable_free_rewrite_equals_slogs(store, part):
     assert len(like_cogs) >= 3000
     assert [variable_free(a) for a, _ in like_cogs] == [b.target for _, b in like_cogs]
     assert all(target_tree(a, "cogs").label == target_tree(b, "variable_free").label for a, b in pairs)
+    uncontrolled = [(a, b) for a, b in like_cogs if "xcomp" not in b.target]
+    assert [target_tree(a, "cogs") for a, _ in uncontrolled] == [
+        target_tree(b, "variable_free") for _, b in uncontrolled
+    ]
 
 
 def test_recogs_has_the_trees_of_cogs(store):
