@@ -1,5 +1,6 @@
 """The study files in `benchmarks/results`, the runs kept beside them and the manual's scores all agree."""
 
+import json
 import re
 
 import pytest
@@ -61,6 +62,12 @@ def test_the_manual_gives_the_scores_of_the_report(name):
     if "tuning" in tables:
         grid = [[cell for title, cell in row.items() if title != "Runs"] for row in tables["tuning"]]
         assert [list(row.values()) for row in documented(SECTIONS[name], "Tuned")] == grid
+
+
+@pytest.mark.parametrize("name", SECTIONS)
+def test_the_manual_gives_the_time_of_the_runs(name):
+    seconds = sum(json.loads(path.read_bytes())["training_seconds"] for path in (RESULTS / name).rglob("result.json"))
+    assert re.search(r";\s(\d+) minutes\.", SECTIONS[name])[1] == f"{seconds / 60:.0f}"
 
 
 def test_the_readme_repeats_the_test_scores():
