@@ -5,6 +5,8 @@ test_seeds: [5, 6, 7]
 methods:
   Supervised:
     overrides: [objective=supervised]
+  Joint:
+    overrides: [objective=joint, kernel=uniform]
   Uni-MAML:
     overrides: [objective=maml, kernel=uniform]
   Tree-MAML:
