@@ -2,10 +2,11 @@
 
 import logging
 import os
+import signal
 import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,10 +47,10 @@ class _Jobs:
         configure_logging()
         config = self.configs[launched.job]
         folder = folder_of(config)
-        log.info("Run %d of %d: %s", launched.job + 1, len(self.configs), folder.path)
+        log.info("%s: %s", job := f"Run {launched.job + 1} of {len(self.configs)}", folder.path)
         try:
             with recording_failure(folder, config, always=True), self._gpu() as gpu:
-                run(config, self.threads, gpu, launched=True)
+                run(config, self.threads, gpu, job)
         except Exception as error:  # One failed run must not stop the rest.
             log.warning(
                 "%s failed: %s", folder.path, error if isinstance(error, MetacompError) else traceback.format_exc()
@@ -80,6 +81,23 @@ def free_slot(locks: Path, slots: int) -> Iterator[int]:
                 return
 
 
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """joblib ends its workers when an exception passes, but SIGTERM raises none by itself."""
+
+    def stop(*_: object) -> None:
+        raise SystemExit(128 + signal.SIGTERM)
+
+    previous = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    except SystemExit:
+        log.info("Stopped. The same command goes on from here.")
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def launch(configs: Sequence[Config], overrides: Sequence[str], folder: Path) -> None:
     """Run those that are not complete. `overrides` choose and configure the launcher; `folder` takes its logs."""
     configs = list({config["output_dir"]: config for config in configs}.values())
@@ -105,7 +123,8 @@ def launch(configs: Sequence[Config], overrides: Sequence[str], folder: Path) ->
         def hand_over(numbers: Sequence[int]) -> str | None:
             """What went wrong outside the runs: a process was killed or timed out, or the cluster refused."""
             try:
-                launcher.launch([[f"job={number}"] for number in numbers], numbers[0])
+                with _exiting_on_sigterm() if settings.hydra.launcher.get("n_jobs", 1) > 1 else nullcontext():
+                    launcher.launch([[f"job={number}"] for number in numbers], numbers[0])
             except Exception as error:
                 log.warning("%s", cause := "The launcher failed: " + str(error).strip().partition("\n")[0])
                 return cause

@@ -46,8 +46,8 @@ def check_all(configs: Sequence[Config], also: Callable[[Plan, Corpus], None] | 
                 display.data_summary(summarise(corpus, vocabulary))
 
 
-def run(config: Config, threads: int | None = None, gpu: int | None = None, launched: bool = False) -> None:
-    """Bring one run to its end, in as many processes as it asks for. If `launched`, it is one job of many."""
+def run(config: Config, threads: int | None = None, gpu: int | None = None, job: str | None = None) -> None:
+    """Bring one run to its end, in as many processes as it asks for. `job` names it, if it is one of many."""
     configure_logging()
     hardware = Plan.of(config).trainer
     hardware.check()
@@ -61,17 +61,17 @@ def run(config: Config, threads: int | None = None, gpu: int | None = None, laun
     training, folder = Training(config), folder_of(config)
     folder.check(config, training.corpus.checksums())
     if not folder.result():
-        if is_leader() and not launched:  # For many jobs, `check_all` has shown it once.
+        if is_leader() and not job:  # For many jobs, `check_all` has shown it once.
             display.data_summary(summarise(training.corpus, training.vocabulary))
         training.check()
     with ExitStack() as stack:
         if is_leader():  # A job waits, as a worker may have outlived a launcher that was killed.
-            stack.enter_context(locked(folder.path, wait=launched))
+            stack.enter_context(locked(folder.path, wait=job is not None))
         if folder.result():
             log.info("%s is complete already.", folder.path)
             return
         with recording_failure(folder, config):
-            training.run(folder, gpu)
+            training.run(folder, gpu, job or "Training")
 
 
 @contextmanager

@@ -79,15 +79,15 @@ class Training:
     def _sooner(self, steps: int | None, epochs: float | None) -> int | None:
         return min(filter(None, [steps, epochs and self.data.steps_in(epochs)]), default=None)  # type: ignore[type-var,return-value]
 
-    def run(self, folder: RunFolder, gpu: int | None = None) -> None:
+    def run(self, folder: RunFolder, gpu: int | None = None, title: str = "Training") -> None:
         """Train, or go on training, and score. Every process of the run calls this; the leader writes."""
         if not is_leader():
-            self._fit(folder, gpu, None)
+            self._fit(folder, gpu, title, None)
             self._score()
             return
         record = self._begin(folder)
         with self.plan.logger.start(folder.path, record["id"], **job_details(self.config, folder.path)) as wandb_run:
-            facts = self._fit(folder, gpu, wandb_run)
+            facts = self._fit(folder, gpu, title, wandb_run)
             predicted, metrics = self._score()
             for name, predictions in predicted.items():
                 folder.write_predictions(name, self.corpus.evaluation[name], predictions)
@@ -123,17 +123,18 @@ class Training:
             f"{g}={used[g]}" for g in ("model", "objective", "kernel", "noise") if used.get(g, "none") != "none"
         )
         log.info("%s: %s steps, with %s.", method, f"{self.steps:,}", self.data.describe())
+        evaluation = self.plan.evaluation
         for name, examples in self.corpus.evaluation.items():
             over = 0
             for example in examples:
                 check_length(source := self.vocabulary.encode_source(example.source), f"{example.origin}: the source")
                 over += len(self.vocabulary.encode_target(example.target)) - 1 > self.search.limit(len(source))
-            if over:
+            if over and (evaluation.sets is None or name in [*evaluation.sets, evaluation.monitor]):
                 log.warning(
                     "%d target(s) of %s are longer than a prediction may be. See search.length_ratio.", over, name
                 )
 
-    def _fit(self, folder: RunFolder, gpu: int | None, wandb_run: Any) -> dict[str, Any]:
+    def _fit(self, folder: RunFolder, gpu: int | None, title: str, wandb_run: Any) -> dict[str, Any]:
         """Leave the learner with the chosen weights, and return the facts of the training."""
         plan, learner, evaluation = self.plan, self.learner, self.plan.evaluation
         every = self._sooner(evaluation.every_steps, evaluation.every_epochs) or max(50, math.ceil(self.steps / 10))
@@ -148,7 +149,7 @@ class Training:
             log.info("Going on from step %d of %d.", done, self.steps)
         hardware = plan.trainer.lightning(gpu)
         hardware["plugins"].append(checkpoints.AtomicCheckpoints())
-        with _quiet_lightning(), progress("Training", self.steps, done, show=is_leader()) as supervisor.advance:
+        with _quiet_lightning(), progress(title, self.steps, done, show=is_leader()) as supervisor.advance:
             trainer = Trainer(
                 **hardware,
                 max_steps=self.steps,

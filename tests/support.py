@@ -84,8 +84,8 @@ def weights(folder, name="last"):
     return torch.load(Path(folder) / "checkpoints" / f"{name}.ckpt", weights_only=True)["state_dict"]
 
 
-def start(*words):
-    return subprocess.Popen([*PROGRAM, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def start(*words, stdout=subprocess.DEVNULL):
+    return subprocess.Popen([*PROGRAM, *words], stdout=stdout, stderr=subprocess.DEVNULL)
 
 
 def wait_for(condition, process):

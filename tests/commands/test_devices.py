@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from threading import Barrier
 
 import pytest
 import torch
-from support import MODELS, PROGRAM, flat, result, toy_data, toy_model, weights
+from support import MODELS, PROGRAM, flat, result, start, toy_data, toy_model, wait_for, weights
 
 from metacomp.experiments.launching import free_slot
 from metacomp.experiments.run_folder import RunFolder
@@ -74,6 +75,16 @@ def test_sweeps(cli, toy, launcher):
     torch.testing.assert_close(weights(six), weights("alone"))
     assert len(list(Path("shared/neighbours").iterdir())) == 1
     assert result(five)["hardware"]["threads"] <= max(1, os.cpu_count() // 2)
+
+
+def test_a_sweep_that_is_stopped_leaves_no_worker_behind(cli, toy):
+    words = "-m", "seed=5,6", "trainer.max_steps=100000", "hydra/launcher=joblib", "output_dir=s/${seed}"
+    process = start(*toy, *words, stdout=subprocess.PIPE)
+    wait_for(RunFolder(Path("s/5")).curves, process)
+    process.send_signal(signal.SIGTERM)
+    process.communicate(timeout=60)  # The pipe stays open while any worker lives.
+    assert process.returncode == 143
+    assert not list(Path("s").glob("*/failure.json"))
 
 
 def test_one_failed_job_does_not_stop_a_sweep(cli, toy):
