@@ -1,6 +1,8 @@
 """The words after the command: a few flags, and Hydra overrides."""
 
 import argparse
+import re
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +37,12 @@ def spell(value: Any) -> str:
     if isinstance(value, str):
         return value if value.isidentifier() else QuotedString(value, Quote.single).with_quotes()
     return "null" if value is None else str(value)
+
+
+def shell_word(key: str, path: Path) -> str:
+    """`key=path`, as it must be typed for the shell and Hydra to leave the path whole."""
+    text = str(path)
+    return shlex.quote(f"{key}={text if re.fullmatch(r'[a-z./][A-Za-z0-9_./-]*', text) else spell(text)}")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from metacomp.datamodules.summary import SetSummary
+from metacomp.experiments.arguments import shell_word
 from metacomp.experiments.console import errors, print_table, results
 from metacomp.experiments.run_folder import RunFolder
 
@@ -82,3 +83,4 @@ def finished_run(folder: RunFolder) -> None:
             if guess != target:
                 results.print(f"  wanted {target}")
     results.print(f"\nThe run is in {folder.path}: result.json, predictions/, metrics.csv, checkpoints/")
+    results.print(f"To use it: metacomp predict {shell_word('run', folder.path)} < sentences.txt")

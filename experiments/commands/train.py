@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from metacomp.experiments import display, launching, running
-from metacomp.experiments.arguments import Arguments, parse_override
+from metacomp.experiments.arguments import Arguments, parse_override, shell_word
 from metacomp.experiments.composing import Config, expand, resolve
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.devices import is_leader
@@ -42,8 +42,9 @@ def _sweep(configs: list[Config], sweep: list[list[str]], launcher: list[str]) -
     distinct = len(set(parents)) == len(parents) > 1
     for config, parent in zip(configs, parents, strict=True):
         config["output_dir"] = str(parent if distinct else parent / default_name(config))
+    root = parents[0].parent if distinct else parents[0]
     running.check_all(configs)
-    launching.launch(configs, launcher, parents[0].parent if distinct else parents[0])
+    launching.launch(configs, launcher, root)
 
     rows, complete = [], True
     for config, overrides in zip(configs, sweep, strict=True):
@@ -61,5 +62,5 @@ def _sweep(configs: list[Config], sweep: list[list[str]], launcher: list[str]) -
             ]
         )
     print_table(["Settings", "Scores", "Folder"], rows, left=3)
-    results.print(f"To compare them: metacomp report runs={parents[0].parent if distinct else parents[0]}")
+    results.print(f"To compare them: metacomp report {shell_word('runs', root)}")
     return 0 if complete else 1

@@ -55,6 +55,8 @@ def write_report(options: ReportOptions) -> Report:
     sections = []
     for number, analysis in enumerate(analyses, 1):
         prefix = re.sub(r"\W+", "_", f"{number}_{analysis.comparison.name[:60]}_") if len(analyses) > 1 else ""
+        if prefix:
+            results.print(f"== {analysis.comparison.name} ==\n")
         sections.append(_write_section(analysis, folder, prefix, report))
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined

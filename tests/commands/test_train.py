@@ -1,4 +1,6 @@
 import random
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import torch
 import yaml
 from support import PROGRAM, result, start, wait_for, weights
 
+from metacomp.experiments.arguments import spell
 from metacomp.experiments.run_folder import RunFolder, locked
 from metacomp.experiments.supervisor import Supervisor
 
@@ -256,3 +259,18 @@ def test_a_tilde_is_the_home_folder(cli, toy, monkeypatch):
     cli(*toy, "dataset.train=~/train.tsv", "output_dir=~/run")
     cli("evaluate", "run=~/run", "input=~/test.tsv", "output_dir=~/again")
     assert Path("again/input.tsv").read_text() == Path("run/predictions/test.tsv").read_text()
+
+
+@pytest.mark.parametrize("folder", ["runs/a-1", "it's $HOME; [a], b"])
+def test_the_command_that_a_run_suggests_works(cli, toy, folder):
+    out = cli(*toy, f"output_dir={spell(folder)}").out
+    [command] = re.findall(r"To use it: metacomp (.*) < sentences.txt", out)
+    Path("sentences.txt").write_text("jump\nwalk\n")
+    assert cli(*shlex.split(command), "input=sentences.txt").out.count("\n") == 2
+
+
+def test_long_targets_are_no_trouble_in_a_set_that_is_not_scored(cli, toy):
+    Path("long.tsv").write_text("jump\t" + "I_JUMP " * 100)
+    words = *toy, "dataset.test=long.tsv", "trainer.max_steps=1"
+    assert "of test are longer" in cli(*words).err
+    assert "of test are longer" not in cli(*words, "evaluation.sets=[dev]").err
