@@ -23,7 +23,7 @@ def _hugging_face(name: str) -> Iterator[Any]:
         import transformers
     except ImportError as error:
         raise MetacompError(
-            'model=pretrained needs an extra. In the clone, run: pip install ".[pretrained]"'
+            'model=pretrained needs an extra. In the clone, run: pip install -e ".[pretrained]"'
         ) from error
     transformers.logging.disable_progress_bar()
     try:
