@@ -4,13 +4,11 @@
 """
 
 import sys
-from pathlib import Path
 from statistics import fmean
 
 import torch
-from measuring import flat, reopen
+from measuring import flat, named_run, reopen
 
-from metacomp.experiments.run_folder import RunFolder
 from metacomp.experiments.training import Training
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.objectives import Maml
@@ -24,7 +22,7 @@ def gradient(run: Training, step: int, kind: str) -> torch.Tensor:
 
 
 if __name__ == "__main__":
-    folder = RunFolder(Path(sys.argv[1]))
+    folder = named_run(sys.argv[1:], weights=True)
     run, last = reopen(folder), checkpoints.load(folder.checkpoint("last"))
     for step in 0, last["global_step"]:
         if step:

@@ -6,19 +6,17 @@
 
 import random
 import sys
-from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
 import torch
-from measuring import announce, in_turns, ratio, seconds
+from measuring import announce, in_turns, named_run, ratio, seconds
 from padded import Padded
 
 from metacomp.datamodules.batch import Sequences
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
 from metacomp.experiments.devices import share_of_cores, tune_process
-from metacomp.experiments.run_folder import RunFolder
 from metacomp.experiments.trained import TrainedRun, load_run
 
 SAMPLE = 16
@@ -127,9 +125,11 @@ def beam(run: TrainedRun, sentences: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    kind, path = sys.argv[1:]
+    if sys.argv[1:2] not in (["greedy"], ["beam"]):
+        sys.exit(__doc__)
+    kind, folder = sys.argv[1], named_run(sys.argv[2:], weights=True)
     tune_process(share_of_cores(1))
     announce()
-    pairs = RunFolder(Path(path)).predictions("gen" if kind == "greedy" else "test")
+    pairs = folder.predictions("gen" if kind == "greedy" else "test")
     with torch.no_grad():
-        {"greedy": greedy, "beam": beam}[kind](load_run(path), [example.texts()[0] for example, _ in pairs])
+        {"greedy": greedy, "beam": beam}[kind](load_run(folder.path), [example.texts()[0] for example, _ in pairs])

@@ -1,20 +1,34 @@
-"""How often a COGS run draws, as a partner, each sentence that is the only one to show a word.
+"""How often a COGS run draws, as a partner, each example that alone shows a lexical case's word.
 
-`python benchmarks/exposure.py RUN_FOLDER` needs a run with a kernel, but not its checkpoint. Uniform partners would
-give 1 for every sentence.
+`python benchmarks/exposure.py RUN_FOLDER` needs a run with neighbours, such as Tree-MAML's, but not its checkpoint.
+Uniform partners would give 1 for every example.
 """
 
 import sys
-from pathlib import Path
+from collections import Counter
 
 import numpy as np
-from measuring import reopen
+from measuring import named_run, reopen
 from scipy.special import softmax
 
-from metacomp.experiments.run_folder import RunFolder
+from metacomp.datamodules.example import Corpus
+
+
+def exposures(corpus: Corpus) -> list[int]:
+    """The rows of train that the lexical cases turn on."""
+    uses = Counter(word for example in corpus.train for word in example.source)
+    tested = {word for example in corpus.evaluation["gen"] for word in example.source if uses[word] == 1}
+    return [
+        row
+        for row, example in enumerate(corpus.train)
+        if example.case.startswith(("exposure", "primitive")) and tested.intersection(example.source)
+    ]
+
 
 if __name__ == "__main__":
-    run = reopen(RunFolder(Path(sys.argv[1])))
+    run = reopen(named_run(sys.argv[1:], weights=False))
+    if "gen" not in run.corpus.evaluation or run.data.pool.neighbours is None:
+        sys.exit(__doc__)
     partners, (ids, scores) = run.plan.kernel, run.data.pool.neighbours
     chance = softmax(scores / partners.temperature, axis=1)
     near, filler = (
@@ -23,6 +37,6 @@ if __name__ == "__main__":
     )
     draws = near + 1 - partners.neighbour_share
     print(f"lists filled up with examples of zero similarity: {(scores[:, -1] == 0).sum()} of {len(ids)}")
-    for row, example in enumerate(run.corpus.train):
-        if example.case.startswith("exposure"):
-            print(f"line {row + 1}: {draws[row]:.1f} an epoch, {filler[row]:.1f} as filler: {' '.join(example.source)}")
+    for row in exposures(run.corpus):
+        words = " ".join(run.corpus.train[row].source)
+        print(f"line {row + 1}: {draws[row]:.1f} an epoch, {filler[row]:.1f} as filler: {words}")

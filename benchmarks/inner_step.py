@@ -5,15 +5,13 @@
 
 import sys
 from collections import defaultdict
-from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
 import torch
-from measuring import flat, reopen
+from measuring import flat, named_run, reopen
 from rapidfuzz.distance import Levenshtein
 
-from metacomp.experiments.run_folder import RunFolder
 from metacomp.experiments.training import Training
 from metacomp.lightning_modules import checkpoints
 
@@ -47,7 +45,7 @@ def gradients(run: Training, step: int) -> dict[str, torch.Tensor]:
 
 
 if __name__ == "__main__":
-    folder = RunFolder(Path(sys.argv[1]))
+    folder = named_run(sys.argv[1:], weights=True)
     run, last = reopen(folder), checkpoints.load(folder.checkpoint("last"))
     run.learner.load_state_dict(last["state_dict"])
     for name, distance in edits(run).items():

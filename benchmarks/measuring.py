@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -26,6 +27,18 @@ def training(*overrides: str) -> Training:
     """A run as the command line would build it. Both sides of a comparison get the same allocator settings."""
     tune_process(share_of_cores(1))
     return Training(resolve(["trainer=cpu", *overrides]))
+
+
+def named_run(arguments: list[str], *, weights: bool) -> RunFolder:
+    """The run folder that the script was given. Without one that will do, the script ends."""
+    if len(arguments) != 1:
+        sys.exit(sys.modules["__main__"].__doc__)
+    folder = RunFolder(Path(arguments[0]))
+    if folder.config() is None:
+        sys.exit(f"{folder.path} is not a run folder. Name one that holds a config.yaml.")
+    if weights and not folder.checkpoint("last").is_file():
+        sys.exit(f"{folder.path} has no checkpoint. Train the run again, and name its new folder.")
+    return folder
 
 
 def reopen(folder: RunFolder) -> Training:
