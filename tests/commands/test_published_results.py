@@ -2,6 +2,7 @@
 
 import json
 import re
+from statistics import fmean, stdev
 
 import pytest
 from support import ROOT
@@ -12,6 +13,7 @@ from metacomp.experiments.study.protocol import Study
 from metacomp.experiments.study.spec import load_spec
 
 RESULTS = ROOT / "benchmarks" / "results"
+README = (ROOT / "README.md").read_text(encoding="utf-8")
 SECTIONS = {
     command[1]: section
     for section in (ROOT / "docs" / "results.md").read_text(encoding="utf-8").split("\n## ")
@@ -71,10 +73,34 @@ def test_the_manual_gives_the_time_of_the_runs(name):
 
 
 def test_the_readme_repeats_the_test_scores():
-    rows = documented((ROOT / "README.md").read_text(encoding="utf-8"), "Task and model")
+    rows = documented(README, "Task and model")
     for row, name in zip(rows, SECTIONS, strict=True):
         tables = reported(name)
         scores = {each["Method"]: each[headline_set(tables)] for each in tables["results"]}
         others = re.findall(r"([A-Z][\w-]+(?: \+ [\w-]+)?)(?:, untuned,)? (\d+\.\d(?: ± \d+\.\d)?)", row["Others"])
-        assert others
-        assert {("Supervised", row["Supervised"]), *others} <= scores.items()
+        assert {"Supervised": row["Supervised"], **dict(others)} == scores
+        assert {row["Seeds"]} == {each["Runs"] for each in tables["results"]}
+
+
+def probes(pattern, scored_on):
+    """The scores of some runs outside the studies, and their minutes together."""
+    results = [json.loads(path.read_bytes()) for path in sorted(RESULTS.glob(f"{pattern}/result.json"))]
+    minutes = sum(result["training_seconds"] for result in results) / 60
+    return [100 * result["metrics"][scored_on]["exact_match"] for result in results], f"{minutes:.0f}"
+
+
+def test_the_manual_and_readme_give_the_scores_of_the_cogs_probes():
+    rows = documented(SECTIONS["cogs_small"], "Run")
+    for row, name in zip(rows, ["longer", "larger_step"], strict=True):
+        scores, minutes = probes(f"cogs_probes/{name}_seed*", "gen")
+        each = ", ".join(f"{score:.1f}" for score in scores)
+        assert list(row.values())[1:] == [f"{fmean(scores):.1f} ± {stdev(scores):.1f}", each, minutes]
+    assert f"twice the steps: {rows[0]['gen']})" in README
+
+
+def test_the_manual_and_readme_give_the_scores_of_the_jump_probes():
+    rows = documented(SECTIONS["jump"], "Run")
+    for row, name in zip(rows, ["small_regularised", "paper_model", "paper_model_plain"], strict=True):
+        ([dev], minutes), ([test], _) = (probes(f"jump_probes/{name}", scored_on) for scored_on in ("dev", "test"))
+        assert list(row.values())[1:] == [f"{dev:.1f}", f"{test:.1f}", minutes]
+    assert f"{rows[1]['test']} with it, {rows[2]['test']} without" in README
