@@ -1,6 +1,7 @@
 """What earlier releases stored must still open. `tests/stored` is never made again, only added to."""
 
 import json
+import pkgutil
 import shutil
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import pytest
 from support import ROOT, result
 
 from metacomp.experiments.api import load_run
-from metacomp.experiments.run_folder import RunFolder
+from metacomp.experiments.composing import resolve
+from metacomp.experiments.run_folder import RunFolder, default_name
 
 STUDY = "study", "study=study.yaml", "output_dir=study", "cache_dir=cache"
+NAMES = json.loads((ROOT / "tests/stored/v1/names.json").read_text())
 
 
 @pytest.fixture
@@ -40,3 +43,13 @@ def test_a_stored_run_resumes_from_the_stored_caches(cli, run, monkeypatch):
     monkeypatch.delattr("metacomp.datamodules.geca.Geca.generate")
     assert "Going on from step" in cli(*STUDY).err
     assert result(run.path)["metrics"] == before
+
+
+@pytest.mark.parametrize(("words", "name"), NAMES["run_names"].items())
+def test_each_preset_names_its_run_as_it_did(words, name):
+    assert default_name(resolve(words.split())) == name
+
+
+@pytest.mark.parametrize("target", NAMES["targets"])
+def test_each_class_path_can_still_be_imported(target):
+    assert isinstance(pkgutil.resolve_name(target), type)
