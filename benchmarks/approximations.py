@@ -9,7 +9,7 @@ from statistics import fmean
 import torch
 from measuring import flat, named_run, reopen
 
-from metacomp.experiments.training import Training
+from metacomp.experiments.runs.training import Training
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.objectives import Maml
 

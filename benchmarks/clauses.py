@@ -7,10 +7,10 @@ those of train and dev, not of test.
 import re
 import sys
 
+from metacomp.datamodules.datasets.scan import is_right
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.scan import is_right
-from metacomp.experiments.composing import resolve
-from metacomp.experiments.plan import Plan
+from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.config.run_settings import RunSettings
 
 
 def clauses(*examples: Example) -> set[str]:
@@ -18,7 +18,7 @@ def clauses(*examples: Example) -> set[str]:
 
 
 if __name__ == "__main__":
-    plan = Plan.of(resolve(["dataset=scan_mcd1", "augment=geca", *sys.argv[1:]]))
+    plan = RunSettings.of(resolve(["dataset=scan_mcd1", "augment=geca", *sys.argv[1:]]))
     corpus = plan.dataset.load(plan.store)
     new, dev = plan.augmented(corpus), corpus.evaluation["dev"]
     right = [example for example in new if is_right(example)]

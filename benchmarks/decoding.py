@@ -14,10 +14,10 @@ import torch
 from measuring import announce, in_turns, named_run, ratio, seconds
 from padded import Padded
 
-from metacomp.datamodules.batch import Sequences
+from metacomp.datamodules.batching.batch import Sequences
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
-from metacomp.experiments.devices import share_of_cores, tune_process
-from metacomp.experiments.trained import TrainedRun, load_run
+from metacomp.experiments.runs.devices import share_of_cores, tune_process
+from metacomp.experiments.runs.trained import TrainedRun, load_run
 
 SAMPLE = 16
 LARGE_SAMPLE = 1_000

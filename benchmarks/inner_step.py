@@ -12,7 +12,7 @@ import torch
 from measuring import flat, named_run, reopen
 from rapidfuzz.distance import Levenshtein
 
-from metacomp.experiments.training import Training
+from metacomp.experiments.runs.training import Training
 from metacomp.lightning_modules import checkpoints
 
 BATCHES = 12

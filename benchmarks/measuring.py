@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
-from metacomp.experiments.composing import resolve, with_local_paths
-from metacomp.experiments.devices import cpu_name, share_of_cores, tune_process
-from metacomp.experiments.run_folder import RunFolder
-from metacomp.experiments.training import Training
+from metacomp.experiments.config.composing import resolve, with_local_paths
+from metacomp.experiments.runs.devices import cpu_name, share_of_cores, tune_process
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.training import Training
 from metacomp.lightning_modules.batch_loss import Parameters
 
 

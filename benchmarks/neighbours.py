@@ -16,11 +16,11 @@ from measuring import announce, in_a_fresh_process, in_turns, peak_megabytes, ra
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from metacomp.datamodules.batching.pool import find_neighbours
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.pool import find_neighbours
 from metacomp.experiments import api
-from metacomp.experiments.composing import resolve
-from metacomp.experiments.plan import Plan
+from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.kernels.levenshtein import as_code_points
 
 KERNELS = {
@@ -33,7 +33,7 @@ KERNELS = {
 
 def cogs(size: int = 0) -> list[Example]:
     """COGS train, filled up to `size` with copies that have one word changed."""
-    plan, rng = Plan.of(resolve(["dataset=cogs"])), random.Random(0)
+    plan, rng = RunSettings.of(resolve(["dataset=cogs"])), random.Random(0)
     train = list(plan.dataset.load(plan.store).train)
     for example in rng.choices(train, k=max(0, size - len(train))):
         source = list(example.source)

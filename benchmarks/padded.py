@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from metacomp.datamodules.batch import Batch
+from metacomp.datamodules.batching.batch import Batch
 from metacomp.datamodules.vocabulary import PAD
 from metacomp.lightning_modules.models.lstm import LstmDecoder, LstmEncoder
 

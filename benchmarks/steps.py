@@ -14,10 +14,10 @@ from measuring import announce, in_a_fresh_process, in_turns, peak_megabytes, ra
 from padded import Padded
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from metacomp.datamodules.batch import Batch
-from metacomp.datamodules.noise import Noise, SeqMix
+from metacomp.datamodules.batching.batch import Batch
+from metacomp.datamodules.batching.noise import Noise, SeqMix
 from metacomp.datamodules.vocabulary import PAD
-from metacomp.experiments.training import Training
+from metacomp.experiments.runs.training import Training
 from metacomp.lightning_modules.objectives import Maml, Objective, Supervised
 
 EXPERIMENTS = {"lstm": "scan_mcd1_lstm", "transformer": "cogs_transformer"}

@@ -1,19 +1,13 @@
 """Examples, and the sets of them that a dataset gives."""
 
-import sys
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from metacomp.kernels.base import Words
-from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.storage import digest
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import digest
+from metacomp.core.words import Words, to_words
 
 MAX_TOKENS = 2_000
-
-
-def to_words(text: str) -> Words:
-    return tuple(map(sys.intern, unicodedata.normalize("NFC", text).split()))
 
 
 def check_length(tokens: Sequence[object], what: str) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import sentencepiece
 
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import digest, read_versioned, write_json
+from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
-from metacomp.kernels.base import Words
-from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.storage import digest, read_versioned, write_json
 
 FORMAT = 1
 
@@ -107,7 +107,7 @@ class PretrainedPieces(Segmenter):
 SEGMENTERS = {segmenter.kind: segmenter for segmenter in (Segmenter, Characters, BytePairs, PretrainedPieces)}
 
 
-class Lexicon:
+class TokenTable:
     """The tokens of one side, numbered from `SPECIALS`."""
 
     def __init__(self, tokens: Iterable[str]) -> None:
@@ -123,7 +123,7 @@ class Lexicon:
 
 class Vocabulary:
     def __init__(self, source: Iterable[str], target: Iterable[str], segmenter: Segmenter) -> None:
-        self.source, self.target, self.segmenter = Lexicon(source), Lexicon(target), segmenter
+        self.source, self.target, self.segmenter = TokenTable(source), TokenTable(target), segmenter
 
     @classmethod
     def learn(cls, examples: Sequence[Example], tokens: str = "words", bpe_size: int = 10_000) -> "Vocabulary":
@@ -144,7 +144,7 @@ class Vocabulary:
         return [*self.target.encode(self.segmenter.split(words)), EOS]
 
     def decode(self, ids: Sequence[int], source: Words) -> Words:
-        """Spell a prediction. An id past the target lexicon copies the source token at that position."""
+        """Spell a prediction. An id past the target vocabulary copies the source token at that position."""
         tokens = self.target.tokens
         copies = self.segmenter.split(source) if max(ids, default=0) >= len(self.target) else ()
         spelt = [tokens[i - SPECIALS] if i < len(self.target) else copies[i - len(self.target)] for i in ids]

@@ -6,7 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from metacomp.kernels.errors import MetacompError
+from metacomp.core.errors import MetacompError
 
 COMMANDS = {
     "train": "Train and score a model, or with -m a sweep. With no arguments, a demo of a few minutes.",
@@ -54,7 +54,7 @@ def main(argv: list[str] | None = None) -> int:
         print(_module(command).__doc__.strip() if command not in ("", "train") else usage())  # type: ignore[union-attr]
         return 0
     try:
-        from metacomp.experiments.arguments import Arguments
+        from metacomp.experiments.config.arguments import Arguments
         from metacomp.experiments.console import configure_logging
 
         configure_logging()

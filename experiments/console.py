@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from metacomp.kernels.progress import console as errors
+from metacomp.core.progress import console as errors
 
 results = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 

@@ -7,9 +7,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from metacomp.kernels.settings import Settings
+from metacomp.core.settings import Settings
 
-Words = tuple[str, ...]
 Scorer = Callable[[np.ndarray], np.ndarray]
 """Row numbers (R,) in, their similarities to all N items (R, N) out. Called from several threads at once."""
 

@@ -20,10 +20,10 @@ from filelock import FileLock
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import digest, replacing, write_json
+from metacomp.core.progress import progress
 from metacomp.kernels.base import Kernel
-from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.progress import progress
-from metacomp.kernels.storage import digest, replacing, write_json
 from metacomp.kernels.top_k import Neighbours, top_k
 
 FORMAT = 1
@@ -53,13 +53,13 @@ def cached_neighbours(
     shape = len(items), min(k, len(items))
     name = f"{type(kernel).__module__}.{type(kernel).__qualname__}"
     key = digest([FORMAT, name, kernel.version, kernel.model_dump(mode="json"), shape, list(items), groups.tolist()])
-    store = _Store(cache_dir / "neighbours" / key[:32], shape)
-    if store.missing():
-        store.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(store.folder / "lock"):
-            if starts := store.missing():  # Another job may have built it while we waited.
-                _build(store, starts, kernel, items, groups, threads or cpu_count())
-    return store.open("r")
+    cache = _CacheFolder(cache_dir / "neighbours" / key[:32], shape)
+    if cache.missing():
+        cache.path.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache.path / "lock"):
+            if starts := cache.missing():  # Another job may have built it while we waited.
+                _build(cache, starts, kernel, items, groups, threads or cpu_count())
+    return cache.open("r")
 
 
 def group_numbers(sources: Sequence[Hashable]) -> np.ndarray:
@@ -67,10 +67,10 @@ def group_numbers(sources: Sequence[Hashable]) -> np.ndarray:
     return np.array([numbers.setdefault(source, len(numbers)) for source in sources], np.int32)
 
 
-class _Store:
-    def __init__(self, folder: Path, shape: tuple[int, int]) -> None:
-        self.folder, self.shape = folder, shape
-        self.dtypes = {folder / "ids.npy": np.dtype(np.int32), folder / "scores.npy": np.dtype(np.float32)}
+class _CacheFolder:
+    def __init__(self, path: Path, shape: tuple[int, int]) -> None:
+        self.path, self.shape = path, shape
+        self.dtypes = {path / "ids.npy": np.dtype(np.int32), path / "scores.npy": np.dtype(np.float32)}
         self.checksums: dict[int, int] = {}
 
     def open(self, mode: Any) -> Neighbours:
@@ -81,9 +81,9 @@ class _Store:
 
     def create(self) -> None:
         # A mapped file that outgrows its disk kills the process with no message.
-        if (needed := 8 * self.shape[0] * self.shape[1]) > shutil.disk_usage(self.folder).free:
+        if (needed := 8 * self.shape[0] * self.shape[1]) > shutil.disk_usage(self.path).free:
             raise MetacompError(
-                f"The neighbour cache needs {needed / 1e9:.1f} GB, more than is free in {self.folder.parent}. "
+                f"The neighbour cache needs {needed / 1e9:.1f} GB, more than is free in {self.path.parent}. "
                 "Lower kernel.top_k, or set cache_dir."
             )
         for path, dtype in self.dtypes.items():
@@ -94,14 +94,14 @@ class _Store:
         """The first row of each block that is unbuilt or damaged."""
         try:
             arrays = self.open("r")
-            saved = json.loads((self.folder / "blocks.json").read_bytes())["checksums"]
+            saved = json.loads((self.path / "blocks.json").read_bytes())["checksums"]
             self.checksums = {start: value for start, value in saved if value == _checksum(arrays, start)}
         except Exception:  # Whatever a damaged file makes its parser raise, the cure is the same.
             self.checksums = {}
         return [start for start in range(0, self.shape[0], BLOCK_ROWS) if start not in self.checksums]
 
     def save(self) -> None:
-        write_json(self.folder / "blocks.json", {"format": FORMAT, "checksums": list(self.checksums.items())})
+        write_json(self.path / "blocks.json", {"format": FORMAT, "checksums": list(self.checksums.items())})
 
 
 def _checksum(arrays: Neighbours, start: int) -> int:
@@ -110,14 +110,14 @@ def _checksum(arrays: Neighbours, start: int) -> int:
 
 
 def _build(
-    store: _Store, starts: list[int], kernel: Kernel, items: Sequence[Any], groups: np.ndarray, threads: int
+    cache: _CacheFolder, starts: list[int], kernel: Kernel, items: Sequence[Any], groups: np.ndarray, threads: int
 ) -> None:
-    size, k = store.shape
+    size, k = cache.shape
     left = sum(min(BLOCK_ROWS, size - start) for start in starts)
     log.info("Finding the %d nearest neighbours of %s of %s examples.", k, f"{left:,}", f"{size:,}")
-    if not store.checksums:
-        store.create()
-    arrays, score = store.open("r+"), kernel.top_scorer(items, groups, k)
+    if not cache.checksums:
+        cache.create()
+    arrays, score = cache.open("r+"), kernel.top_scorer(items, groups, k)
     stride = max(32, SCORES_AT_ONCE // size)
 
     def fill(start: int) -> int:
@@ -130,11 +130,11 @@ def _build(
     with threadpool_limits(1, "blas"), progress("Neighbours", size, size - left) as advance:
         try:
             for start, checksum in zip(starts, pool.map(fill, starts), strict=True):
-                store.checksums[start] = checksum
+                cache.checksums[start] = checksum
                 advance(min(BLOCK_ROWS, size - start))
                 if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
-                    store.save()
+                    cache.save()
                     saved_at = time.monotonic()
         finally:
             pool.shutdown(cancel_futures=True)
-            store.save()
+            cache.save()

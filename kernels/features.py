@@ -11,8 +11,8 @@ import numba
 import numpy as np
 from scipy import sparse
 
+from metacomp.core.errors import MetacompError
 from metacomp.kernels.base import Scorer
-from metacomp.kernels.errors import MetacompError
 
 DENSE_SHARE = 1 / 14  # A feature that more of the items have is cheaper in a dense product.
 DENSE_LIMIT = 256

@@ -8,8 +8,9 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from metacomp.kernels.base import Kernel, Scorer, Words, number_words
-from metacomp.kernels.errors import MetacompError
+from metacomp.core.errors import MetacompError
+from metacomp.core.words import Words
+from metacomp.kernels.base import Kernel, Scorer, number_words
 
 
 class LevenshteinKernel(Kernel):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numba
 import numpy as np
 
+from metacomp.core.trees import Tree
 from metacomp.kernels.base import Kernel, Scorer
 from metacomp.kernels.features import Occurrences, affordable, cosine_scorer
-from metacomp.kernels.trees import Forest, Tree
+from metacomp.kernels.forest import Forest
 
 FEATURES_EACH = 2_000
 FEATURES_IN_ALL = 2_000_000

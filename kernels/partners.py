@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from metacomp.core.settings import Settings
 from metacomp.kernels.base import Kernel
-from metacomp.kernels.settings import Settings
 from metacomp.kernels.top_k import Neighbours
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 from scipy.special import comb
 
-from metacomp.kernels.base import Kernel, Scorer, Words, number_words
+from metacomp.core.words import Words
+from metacomp.kernels.base import Kernel, Scorer, number_words
 from metacomp.kernels.features import Occurrences, affordable, cosine_scorer
 
 FEATURES_EACH = 20_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from metacomp.kernels.errors import MetacompError
+from metacomp.core.errors import MetacompError
 
 NOBODY = np.iinfo(np.int64).max
 

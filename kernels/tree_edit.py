@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numba
 import numpy as np
 
+from metacomp.core.trees import Tree
 from metacomp.kernels.base import Kernel, Scorer
-from metacomp.kernels.trees import Forest, Tree
+from metacomp.kernels.forest import Forest
 
 
 class TreeEditKernel(Kernel):

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from pytorch_lightning.plugins import CheckpointIO
 
-from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.storage import replacing
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import replacing
 
 FORMAT = 1
 

@@ -9,9 +9,9 @@ from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from metacomp.datamodules.batch import Batch, PairedBatch, Shard
-from metacomp.datamodules.order import Stream, generator
-from metacomp.kernels.errors import MetacompError
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
+from metacomp.datamodules.batching.order import Stream, generator
 from metacomp.lightning_modules.batch_loss import BatchLoss, Parameters, norm
 from metacomp.lightning_modules.losses import SequenceLoss
 from metacomp.lightning_modules.objectives import Objective

@@ -6,9 +6,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from metacomp.datamodules.batch import Shard, Tokens
+from metacomp.core.settings import Settings
+from metacomp.datamodules.batching.batch import Shard, Tokens
 from metacomp.datamodules.vocabulary import PAD
-from metacomp.kernels.settings import Settings
 
 
 class SequenceLoss(Settings):

@@ -6,7 +6,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from metacomp.kernels.settings import Settings
+from metacomp.core.settings import Settings
 from metacomp.lightning_modules.batch_loss import BatchLoss, HessianProduct, Parameters, add, norm
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from metacomp.kernels.settings import Settings
+from metacomp.core.settings import Settings
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 

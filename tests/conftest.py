@@ -6,7 +6,7 @@ import torch
 from hypothesis import HealthCheck, settings
 from support import DATA, TINY, write_toy_files
 
-from metacomp.datamodules.store import Store
+from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.experiments.cli import main
 
 settings.register_profile(
@@ -30,7 +30,7 @@ def no_downloads(monkeypatch, request):
         pytest.fail(f"{name} would be downloaded")
 
     if "server" not in request.fixturenames:
-        monkeypatch.setattr(Store, "_download", refuse)
+        monkeypatch.setattr(BenchmarkStore, "_download", refuse)
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +39,7 @@ def store(tmp_path_factory):
         if os.environ.get("CI"):
             pytest.fail(f"CI needs the benchmark files in {DATA}")
         pytest.skip("the benchmark files are absent; set METACOMP_DATA")
-    return Store(DATA, tmp_path_factory.mktemp("cache"))
+    return BenchmarkStore(DATA, tmp_path_factory.mktemp("cache"))
 
 
 @dataclass

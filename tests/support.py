@@ -10,11 +10,11 @@ from pathlib import Path
 
 import torch
 
+from metacomp.datamodules.batching.datamodule import Batching, PairedDataModule
+from metacomp.datamodules.datasets.scan import language
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.paired import Batching, PairedDataModule
-from metacomp.datamodules.scan import language
+from metacomp.datamodules.formats.writers import as_tsv
 from metacomp.datamodules.vocabulary import Vocabulary
-from metacomp.datamodules.writers import as_tsv
 from metacomp.lightning_modules.models.lstm import LstmDecoder, LstmEncoder
 from metacomp.lightning_modules.models.seq2seq import Seq2Seq
 from metacomp.lightning_modules.models.transformer import TransformerDecoder, TransformerEncoder

@@ -1,4 +1,4 @@
-_target_: metacomp.datamodules.geca.Geca
+_target_: metacomp.datamodules.augment.geca.Geca
 size: ${oc.select:preset.geca.size,1}
 count: ${oc.select:preset.geca.count,2}
 max_length: ${oc.select:preset.geca.max_length,null}

@@ -1,1 +1,1 @@
-_target_: metacomp.datamodules.geca.Augmentation
+_target_: metacomp.datamodules.augment.geca.Augmentation

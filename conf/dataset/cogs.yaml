@@ -1,6 +1,6 @@
 # @package _global_
 dataset:
-  _target_: metacomp.datamodules.cogs.Cogs
+  _target_: metacomp.datamodules.datasets.cogs.Cogs
   name: cogs
   trees: cogs
   revision: 2022

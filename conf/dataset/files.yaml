@@ -1,4 +1,4 @@
-_target_: metacomp.datamodules.files.Files
+_target_: metacomp.datamodules.datasets.files.Files
 name: files
 train: ???
 dev: null

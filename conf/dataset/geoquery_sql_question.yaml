@@ -1,6 +1,6 @@
 # @package _global_
 dataset:
-  _target_: metacomp.datamodules.geoquery.GeoQuery
+  _target_: metacomp.datamodules.datasets.geoquery.GeoQuery
   name: geoquery_sql_question
   trees: sql
   form: sql

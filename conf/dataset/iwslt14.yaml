@@ -1,6 +1,6 @@
 # @package _global_
 dataset:
-  _target_: metacomp.datamodules.translation.FairseqFolder
+  _target_: metacomp.datamodules.datasets.translation.FairseqFolder
   name: iwslt14
   folder: ???  # What fairseq's prepare-iwslt14.sh leaves, such as iwslt14.tokenized.de-en
   source: de

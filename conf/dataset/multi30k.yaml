@@ -1,6 +1,6 @@
 # @package _global_
 dataset:
-  _target_: metacomp.datamodules.translation.Multi30k
+  _target_: metacomp.datamodules.datasets.translation.Multi30k
   name: multi30k
   source: de
   tokens: bpe

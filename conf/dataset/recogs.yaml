@@ -1,6 +1,6 @@
 # @package _global_
 dataset:
-  _target_: metacomp.datamodules.cogs.CogsFolder
+  _target_: metacomp.datamodules.datasets.cogs.CogsFolder
   name: recogs
   trees: cogs
   folder: ???

@@ -1,6 +1,6 @@
 # @package _global_
 dataset:
-  _target_: metacomp.datamodules.scan.Scan
+  _target_: metacomp.datamodules.datasets.scan.Scan
   name: scan_simple
   split: simple
 preset:

@@ -1,1 +1,1 @@
-_target_: metacomp.datamodules.noise.Noise
+_target_: metacomp.datamodules.batching.noise.Noise

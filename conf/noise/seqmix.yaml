@@ -1,4 +1,4 @@
-_target_: metacomp.datamodules.noise.SeqMix
+_target_: metacomp.datamodules.batching.noise.SeqMix
 alpha: ${oc.select:preset.seqmix.alpha,0.5}
 hard: false
 partners: ${oc.select:preset.seqmix.partners,shuffle}  # or length, kernel

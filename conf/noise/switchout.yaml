@@ -1,2 +1,2 @@
-_target_: metacomp.datamodules.noise.SwitchOut
+_target_: metacomp.datamodules.batching.noise.SwitchOut
 tau: 0.8

@@ -1,2 +1,2 @@
-_target_: metacomp.datamodules.noise.WordDrop
+_target_: metacomp.datamodules.batching.noise.WordDrop
 rate: 0.1

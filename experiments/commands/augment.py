@@ -11,12 +11,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from metacomp.datamodules import scan
-from metacomp.datamodules.writers import as_tsv, write_new
-from metacomp.experiments.arguments import Arguments, parse_override
-from metacomp.experiments.composing import resolve_one
-from metacomp.experiments.plan import Plan
-from metacomp.kernels.settings import Settings
+from metacomp.core.settings import Settings
+from metacomp.datamodules.datasets import scan
+from metacomp.datamodules.formats.writers import as_tsv, write_new
+from metacomp.experiments.config.arguments import Arguments, parse_override
+from metacomp.experiments.config.composing import resolve_one
+from metacomp.experiments.config.run_settings import RunSettings
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Augment(Settings):
 
 def run(arguments: Arguments) -> None:
     settings, rest = arguments.take(Augment)
-    plan = Plan.of(resolve_one(replace(rest, overrides=[parse_override("augment=geca"), *rest.overrides])))
+    plan = RunSettings.of(resolve_one(replace(rest, overrides=[parse_override("augment=geca"), *rest.overrides])))
     new = plan.augment.of_corpus(plan.dataset.load(plan.store), plan.store.cache_dir)
     if settings.output:
         write_new({settings.output: new})

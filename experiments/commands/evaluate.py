@@ -18,16 +18,16 @@ import logging
 from pathlib import Path
 from typing import Any, Literal
 
+from metacomp.core.errors import MetacompError, suggestion
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.readers import FileLayout, Paths
-from metacomp.experiments import display
-from metacomp.experiments.arguments import Arguments
-from metacomp.experiments.composing import with_local_paths
-from metacomp.experiments.plan import Plan
-from metacomp.experiments.run_folder import RunFolder, write_predictions
-from metacomp.experiments.trained import RunChoice
-from metacomp.kernels.errors import MetacompError, suggestion
-from metacomp.lightning_modules.metrics import Metric, score
+from metacomp.datamodules.formats.readers import FileLayout, Paths
+from metacomp.experiments.config.arguments import Arguments
+from metacomp.experiments.config.composing import with_local_paths
+from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.experiments.runs import display
+from metacomp.experiments.runs.folder import RunFolder, write_predictions
+from metacomp.experiments.runs.trained import RunChoice
+from metacomp.experiments.scoring.metrics import Metric, score
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ def _database(settings: Evaluate, config: dict[str, Any]) -> bytes | None:
     if settings.database:
         return settings.database.read_bytes()
     try:
-        plan = Plan.of(with_local_paths(config))
+        plan = RunSettings.of(with_local_paths(config))
         if database := plan.dataset.load(plan.store).database:
             return database
     except MetacompError:

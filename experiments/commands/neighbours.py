@@ -18,16 +18,16 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveInt
 
+from metacomp.core.errors import MetacompError
+from metacomp.core.settings import Settings
+from metacomp.datamodules.batching.pool import find_neighbours, kernel_items
 from metacomp.datamodules.example import Corpus, Example
-from metacomp.datamodules.pool import find_neighbours, kernel_items
-from metacomp.experiments.arguments import Arguments
-from metacomp.experiments.composing import resolve_one
+from metacomp.experiments.config.arguments import Arguments
+from metacomp.experiments.config.composing import resolve_one
+from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.console import print_table
-from metacomp.experiments.plan import Plan
 from metacomp.kernels.base import Kernel
 from metacomp.kernels.cache import group_numbers
-from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.settings import Settings
 from metacomp.kernels.top_k import top_k
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class Query(Settings):
 
 def run(arguments: Arguments) -> None:
     settings, rest = arguments.take(Query)
-    plan = Plan.of(resolve_one(rest))
+    plan = RunSettings.of(resolve_one(rest))
     if (kernel := plan.kernel.similarity) is None:
         raise MetacompError("kernel=uniform has no neighbours. Choose levenshtein, string, tree or tree_edit.")
     corpus = plan.dataset.load(plan.store)

@@ -19,12 +19,13 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
-from metacomp.datamodules.example import check_length, to_words
-from metacomp.datamodules.text import read_lines, stream_lines
-from metacomp.experiments.arguments import Arguments
-from metacomp.experiments.trained import RunChoice
-from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.storage import write_text
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import write_text
+from metacomp.core.words import to_words
+from metacomp.datamodules.example import check_length
+from metacomp.datamodules.formats.text import read_lines, stream_lines
+from metacomp.experiments.config.arguments import Arguments
+from metacomp.experiments.runs.trained import RunChoice
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ Reads the run folders of a study or a sweep. Writes index.html, tables (Markdown
   spread      sd or ci (default: sd for COGS, else the 95% interval)
 """
 
-from metacomp.experiments.arguments import Arguments
+from metacomp.experiments.config.arguments import Arguments
 from metacomp.experiments.report.writing import ReportOptions, write_report
 
 

@@ -22,16 +22,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from metacomp.datamodules.divergence import divergences, of_random_split
+from metacomp.core.errors import MetacompError
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.readers import FileLayout, Paths
-from metacomp.datamodules.splits import Splitter
-from metacomp.datamodules.target_trees import TreeFormat
-from metacomp.datamodules.writers import write_new
-from metacomp.experiments.arguments import Arguments, spell
-from metacomp.experiments.composing import resolve
+from metacomp.datamodules.formats.readers import FileLayout, Paths
+from metacomp.datamodules.formats.writers import write_new
+from metacomp.datamodules.splits.divergence import divergences, of_random_split
+from metacomp.datamodules.splits.splitter import Splitter
+from metacomp.datamodules.targets.trees import TreeFormat
+from metacomp.experiments.config.arguments import Arguments, spell
+from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.console import print_table
-from metacomp.kernels.errors import MetacompError
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,13 @@ def run(arguments: Arguments) -> None:
     trees: TreeFormat | None = settings.trees
     sets: dict[str, Sequence[Example]]
     if given == {"dataset"}:
-        from metacomp.experiments.plan import Plan  # It brings PyTorch, which the other forms do without.
+        from metacomp.experiments.config.run_settings import (
+            RunSettings,  # It brings PyTorch, which the other forms do without.
+        )
 
-        plan = Plan.of(resolve([f"dataset={spell(settings.dataset)}", *(str(place.input_line) for place in places)]))
+        plan = RunSettings.of(
+            resolve([f"dataset={spell(settings.dataset)}", *(str(place.input_line) for place in places)])
+        )
         corpus, trees = plan.dataset.load(plan.store), trees or plan.dataset.trees
         sets = {"train": corpus.train, **corpus.evaluation}
     elif given == {"train", "test"}:

@@ -14,16 +14,16 @@ Any other setting of train, such as logger=wandb, applies to every run.
 
 from pathlib import Path
 
-from metacomp.experiments.arguments import Arguments
+from metacomp.core.errors import MetacompError
+from metacomp.core.settings import Settings
+from metacomp.experiments.config.arguments import Arguments
 from metacomp.experiments.console import results
 from metacomp.experiments.report.writing import ReportOptions, write_report
-from metacomp.experiments.run_folder import locked
+from metacomp.experiments.runs.folder import locked
+from metacomp.experiments.runs.tracking import Tracking, log_report
 from metacomp.experiments.study.estimate import dry_run
 from metacomp.experiments.study.protocol import Study
 from metacomp.experiments.study.spec import check_overrides, load_spec
-from metacomp.experiments.tracking import Tracking, log_report
-from metacomp.kernels.errors import MetacompError
-from metacomp.kernels.settings import Settings
 
 
 class StudyCommand(Settings):

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import yaml
 
-from metacomp.experiments import display, launching, running
-from metacomp.experiments.arguments import Arguments, parse_override, shell_word
-from metacomp.experiments.composing import Config, expand, resolve
+from metacomp.core.errors import MetacompError
+from metacomp.experiments.config.arguments import Arguments, parse_override, shell_word
+from metacomp.experiments.config.composing import Config, expand, resolve
 from metacomp.experiments.console import print_table, results
-from metacomp.experiments.devices import is_leader
-from metacomp.experiments.run_folder import default_name
-from metacomp.kernels.errors import MetacompError
+from metacomp.experiments.runs import display, launching, running
+from metacomp.experiments.runs.devices import is_leader
+from metacomp.experiments.runs.folder import default_name
 
 
 def run(arguments: Arguments) -> int:

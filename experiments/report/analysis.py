@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import fmean
 
+from metacomp.core.errors import MetacompError, suggestion
 from metacomp.datamodules.example import may_select_on
-from metacomp.experiments.display import METRICS
 from metacomp.experiments.report.published import published
 from metacomp.experiments.report.runs import Comparison, Group
 from metacomp.experiments.report.statistics import SPREADS, Estimate, Spread, estimate, holm, paired, welch
 from metacomp.experiments.report.table import Cell, Difference, PValue, Table
-from metacomp.kernels.errors import MetacompError, suggestion
+from metacomp.experiments.runs.display import METRICS
 
 SET_TITLES = {"gen_dev": "Gen Dev", "gen_rest": "gen without Gen Dev"}
 

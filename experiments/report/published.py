@@ -5,9 +5,9 @@ from pathlib import Path
 
 import yaml
 
-from metacomp.experiments.composing import Config, resolve
+from metacomp.experiments.config.composing import Config, resolve
 from metacomp.experiments.report.statistics import Estimate
-from metacomp.experiments.run_folder import identity, used_choices
+from metacomp.experiments.runs.folder import identity, used_choices
 
 # What the authors tuned, and what does not bear on the method.
 FREE = re.compile(r"seed$|objective\.inner_lr|kernel\.temperature|augment\.seed|evaluation\.(sets|metrics|every)")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from metacomp.experiments.composing import Config
-from metacomp.experiments.run_folder import RunFolder, fingerprint, identity, used_choices
+from metacomp.core.errors import MetacompError
+from metacomp.experiments.config.composing import Config
+from metacomp.experiments.runs.folder import RunFolder, fingerprint, identity, used_choices
 from metacomp.experiments.study import manifest
-from metacomp.kernels.errors import MetacompError
 
 
 @dataclass(frozen=True)

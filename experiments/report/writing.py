@@ -13,6 +13,9 @@ from typing import Any
 import jinja2
 import matplotlib
 
+from metacomp.core.errors import MetacompError, suggestion
+from metacomp.core.files import replacing, write_text
+from metacomp.core.settings import Settings
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.figures import STYLE, plots
@@ -20,9 +23,6 @@ from metacomp.experiments.report.mistakes import mistakes
 from metacomp.experiments.report.runs import Comparison, find_comparisons
 from metacomp.experiments.report.statistics import Spread
 from metacomp.experiments.report.table import Table
-from metacomp.kernels.errors import MetacompError, suggestion
-from metacomp.kernels.settings import Settings
-from metacomp.kernels.storage import replacing, write_text
 
 log = logging.getLogger(__name__)
 

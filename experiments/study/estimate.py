@@ -6,12 +6,12 @@ from datetime import timedelta
 import torch
 from pytorch_lightning.utilities import move_data_to_device
 
-from metacomp.experiments import running
-from metacomp.experiments.composing import Config
+from metacomp.experiments.config.composing import Config
 from metacomp.experiments.console import print_table, results
-from metacomp.experiments.devices import share_of_cores, tune_process
+from metacomp.experiments.runs import running
+from metacomp.experiments.runs.devices import share_of_cores, tune_process
+from metacomp.experiments.runs.training import Training
 from metacomp.experiments.study.protocol import Study
-from metacomp.experiments.training import Training
 
 MEASURED_STEPS = 3
 

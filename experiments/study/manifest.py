@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from metacomp.kernels.storage import read_versioned, write_json
+from metacomp.core.files import read_versioned, write_json
 
 FORMAT = 1
 NAME = "study.json"

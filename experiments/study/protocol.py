@@ -8,15 +8,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from metacomp.core.errors import MetacompError, suggestion
 from metacomp.datamodules.example import Corpus, may_select_on
-from metacomp.experiments import launching, running
-from metacomp.experiments.arguments import spell
-from metacomp.experiments.composing import Config, resolve
-from metacomp.experiments.plan import Plan
-from metacomp.experiments.run_folder import default_name, fingerprint
+from metacomp.experiments.config.arguments import spell
+from metacomp.experiments.config.composing import Config, resolve
+from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.experiments.runs import launching, running
+from metacomp.experiments.runs.folder import default_name, fingerprint
 from metacomp.experiments.study.manifest import read_manifest, write_manifest
 from metacomp.experiments.study.spec import StudySpec
-from metacomp.kernels.errors import MetacompError, suggestion
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class Study:
         ]
         running.check_all(configs, self._check_selection)
 
-    def _check_selection(self, plan: Plan, corpus: Corpus) -> None:
+    def _check_selection(self, plan: RunSettings, corpus: Corpus) -> None:
         if (name := self.spec.select_on) not in corpus.evaluation:
             allowed = filter(may_select_on, corpus.evaluation)
             raise MetacompError(f"select_on: {plan.dataset.name} has no set '{name}'. {suggestion(name, allowed)}")

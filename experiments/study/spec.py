@@ -10,13 +10,13 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field, NonNegativeInt, model_validator
 from yaml import YAMLError
 
+from metacomp.core.errors import MetacompError, suggestion
+from metacomp.core.settings import Settings
 from metacomp.datamodules.example import may_select_on
-from metacomp.datamodules.text import read_lines
-from metacomp.experiments.arguments import parse_override
-from metacomp.experiments.building import construct
-from metacomp.experiments.composing import CONF
-from metacomp.kernels.errors import MetacompError, suggestion
-from metacomp.kernels.settings import Settings
+from metacomp.datamodules.formats.text import read_lines
+from metacomp.experiments.config.arguments import parse_override
+from metacomp.experiments.config.building import construct
+from metacomp.experiments.config.composing import CONF
 
 RESERVED = ("seed", "output_dir", "experiment")
 

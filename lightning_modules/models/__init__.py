@@ -1,1 +1,1 @@
-"""Plain ``nn.Module``s and search."""
+"""The architectures, as plain `nn.Module`s."""

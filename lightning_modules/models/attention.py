@@ -4,15 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.lightning_modules.models.dropout import Dropout
-from metacomp.lightning_modules.models.packing import Arrangement, Packing
+from metacomp.lightning_modules.models.ops.dropout import Dropout
+from metacomp.lightning_modules.models.ops.packing import Arrangement, Packing
 from metacomp.lightning_modules.models.state import State
 
 SCORES_IN_A_GROUP = 2**15  # For each head. Smaller groups pad less and take more calls.
 CACHE_GROWTH = 16
 
 
-class Plan:
+class AttentionLayout:
     """Attention is the only place that needs padding. To need little, it takes the rows in groups of like length."""
 
     def __init__(self, queries: Packing, keys: Packing, heads: int, causal: bool, like: Tensor) -> None:
@@ -52,16 +52,16 @@ class Attention(nn.Module):
         self.heads, self.width, self.dropout = heads, size // heads, Dropout(dropout)
         self.query, self.key, self.value, self.output = (nn.Linear(size, size) for _ in range(4))
 
-    def forward(self, x: Tensor, context: Tensor, plan: Plan) -> Tensor:
+    def forward(self, x: Tensor, context: Tensor, layout: AttentionLayout) -> Tensor:
         """(N, D) attends to (M, D). Written out, because the fused kernels have no second derivative."""
-        queries = plan.queries.spread(self.query(x).view(-1, self.width))  # each (b, H, T, d)
-        keys = plan.keys.spread(self.key(context).view(-1, self.width))  # each (b, H, S, d)
-        values = plan.keys.spread(self.value(context).view(-1, self.width))
+        queries = layout.queries.spread(self.query(x).view(-1, self.width))  # each (b, H, T, d)
+        keys = layout.keys.spread(self.key(context).view(-1, self.width))  # each (b, H, S, d)
+        values = layout.keys.spread(self.value(context).view(-1, self.width))
         mixed = []
-        for q, k, v, bias in zip(queries, keys, values, plan.biases, strict=True):
+        for q, k, v, bias in zip(queries, keys, values, layout.biases, strict=True):
             scores = torch.baddbmm(bias, q.flatten(0, 1), k.flatten(0, 1).mT, alpha=self.width**-0.5)  # (b * H, T, S)
             mixed.append(self.dropout(scores.softmax(-1)) @ v.flatten(0, 1))
-        return self.output(plan.queries.gather(mixed).view(len(x), -1))
+        return self.output(layout.queries.gather(mixed).view(len(x), -1))
 
     def remember(self, context: Tensor, packing: Packing) -> Tensor:
         """The keys and values (B, 2, H, S, d) of a source."""

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.datamodules.batch import Tokens
+from metacomp.datamodules.batching.batch import Tokens
 from metacomp.datamodules.vocabulary import SPECIALS, UNK, Vocabulary
 
 
 class Copy(nn.Module):
-    """Outputs have V + S columns: column V + j is source token j, where the target lexicon lacks that token."""
+    """Outputs have V + S columns: column V + j is source token j, where the target vocabulary lacks that token."""
 
     in_target: Tensor
 

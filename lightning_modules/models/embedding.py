@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.datamodules.batch import Tokens
+from metacomp.datamodules.batching.batch import Tokens
 from metacomp.datamodules.vocabulary import PAD
 
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.lightning_modules.models.dropout import Dropout
-from metacomp.lightning_modules.models.links import (
+from metacomp.lightning_modules.models.ops.dropout import Dropout
+from metacomp.lightning_modules.models.ops.links import (
     Carry,
     Link,
     Matrix,
@@ -23,10 +23,10 @@ from metacomp.lightning_modules.models.links import (
     Softmax,
     Steps,
 )
-from metacomp.lightning_modules.models.packing import Arrangement, Memory, Packing
+from metacomp.lightning_modules.models.ops.packing import Arrangement, Memory, Packing
+from metacomp.lightning_modules.models.ops.unrolling import Derivative, unroll
 from metacomp.lightning_modules.models.sizes import Rate, Size, checked
 from metacomp.lightning_modules.models.state import State
-from metacomp.lightning_modules.models.unrolling import Derivative, unroll
 
 through_sigmoid = torch.ops.aten.sigmoid_backward  # (x, s) -> x * s * (1 - s)
 through_tanh = torch.ops.aten.tanh_backward  # (x, t) -> x * (1 - t * t)

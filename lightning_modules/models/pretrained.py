@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.datamodules.batch import Batch, Tokens
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, PretrainedPieces, Vocabulary
-from metacomp.kernels.errors import MetacompError
 from metacomp.lightning_modules.models.sizes import checked
 from metacomp.lightning_modules.models.state import State
 

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.datamodules.batch import Batch, Tokens
+from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.vocabulary import PAD, UNK, Vocabulary
 from metacomp.lightning_modules.models.copying import Copy
 from metacomp.lightning_modules.models.embedding import Embedding
-from metacomp.lightning_modules.models.packing import Memory, Packing
+from metacomp.lightning_modules.models.ops.packing import Memory, Packing
 from metacomp.lightning_modules.models.sizes import checked
 from metacomp.lightning_modules.models.state import State
 

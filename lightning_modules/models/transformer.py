@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.lightning_modules.models.attention import Attention, Plan
-from metacomp.lightning_modules.models.dropout import Dropout
+from metacomp.lightning_modules.models.attention import Attention, AttentionLayout
 from metacomp.lightning_modules.models.embedding import sinusoids
-from metacomp.lightning_modules.models.layer_norm import LayerNorm
-from metacomp.lightning_modules.models.packing import Arrangement, Memory, Packing
+from metacomp.lightning_modules.models.ops.dropout import Dropout
+from metacomp.lightning_modules.models.ops.layer_norm import LayerNorm
+from metacomp.lightning_modules.models.ops.packing import Arrangement, Memory, Packing
 from metacomp.lightning_modules.models.sizes import Rate, Size, checked
 from metacomp.lightning_modules.models.state import State
 
@@ -35,7 +35,9 @@ class Layer(nn.Module):
             if matrix.dim() > 1:
                 nn.init.xavier_uniform_(matrix)
 
-    def forward(self, x: Tensor, own: Plan, memory: Tensor | None = None, cross: Plan | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, own: AttentionLayout, memory: Tensor | None = None, cross: AttentionLayout | None = None
+    ) -> Tensor:
         normed = self.own_norm(x)  # (N, D)
         x = self.dropout.onto(x, self.own(normed, normed, own))
         if memory is not None:
@@ -87,9 +89,9 @@ class TransformerEncoder(_Stack):
         packing = Packing(words.lengths + 1)
         parts = Arrangement([packing.places[:, 0], packing.places[:, 1:][words.mask]], packing.size, x.device)
         x = self.placed(parts.gather([self.summary.expand(len(words.lengths), -1), x]), packing.positions)  # (N + B, D)
-        plan = Plan(packing, packing, self.heads, causal=False, like=x)
+        layout = AttentionLayout(packing, packing, self.heads, causal=False, like=x)
         for layer in self.layers:
-            x = layer(x, plan)
+            x = layer(x, layout)
         summary, states = parts.spread(self.norm(x))
         return Memory(states, words, summary)
 
@@ -99,8 +101,8 @@ class TransformerDecoder(_Stack):
 
     def forward(self, x: Tensor, packing: Packing, memory: Memory) -> Tensor:
         x = self.placed(x, packing.positions)  # (N, D)
-        own = Plan(packing, packing, self.heads, causal=True, like=x)
-        cross = Plan(packing, memory.packing, self.heads, causal=False, like=x)
+        own = AttentionLayout(packing, packing, self.heads, causal=True, like=x)
+        cross = AttentionLayout(packing, memory.packing, self.heads, causal=False, like=x)
         for layer in self.layers:
             x = layer(x, own, memory.states, cross)
         return self.norm(x)

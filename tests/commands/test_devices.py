@@ -11,8 +11,8 @@ import pytest
 import torch
 from support import MODELS, PROGRAM, flat, result, start, toy_data, toy_model, wait_for, weights
 
-from metacomp.experiments.launching import free_slot
-from metacomp.experiments.run_folder import RunFolder
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.launching import free_slot
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.objectives import Maml
 
@@ -132,7 +132,7 @@ def test_a_kernel_that_is_not_used_makes_no_second_run(cli, toy):
 
 
 def test_a_job_whose_process_dies_does_not_stop_the_rest(cli, toy, monkeypatch):
-    monkeypatch.setattr("metacomp.experiments.launching.cpu_count", lambda: 2)
+    monkeypatch.setattr("metacomp.experiments.runs.launching.cpu_count", lambda: 2)
     Path("dying.py").write_text(
         "import os\nfrom metacomp.experiments.api import Maml\n"
         "class Dying(Maml):\n    def __call__(self, *given):\n"

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from support import DATA, ROOT, flat, result, toy_data
 
-from metacomp.experiments.composing import resolve
-from metacomp.experiments.plan import Plan, build_model
+from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.config.run_settings import RunSettings, build_model
 from metacomp.experiments.study.protocol import Study
 from metacomp.experiments.study.spec import load_spec
 from metacomp.lightning_modules.learner import Learner
@@ -19,7 +19,9 @@ def options(*groups):
 
 def plan_of(word):
     needs_folder = any(name in word for name in ("iwslt14", "wmt14", "recogs", "slog"))
-    return Plan.of(resolve([word, *["dataset.folder=x"] * needs_folder, *["dataset.train=x"] * ("files" in word)]))
+    return RunSettings.of(
+        resolve([word, *["dataset.folder=x"] * needs_folder, *["dataset.train=x"] * ("files" in word)])
+    )
 
 
 @pytest.mark.parametrize("word", options("dataset"))
@@ -46,7 +48,9 @@ def test_each_study_composes(word, tmp_path):
         name: m.model_copy(update={"grid": {k: v[:1] for k, v in m.grid.items()}}) for name, m in spec.methods.items()
     }
     study = Study(spec.model_copy(update={"experiment": spec.experiments[-1], "methods": methods}), tmp_path)
-    plans = [Plan.of(entry.candidates[0].testing[0] | {"output_dir": None, "study": None}) for entry in study.entries]
+    plans = [
+        RunSettings.of(entry.candidates[0].testing[0] | {"output_dir": None, "study": None}) for entry in study.entries
+    ]
     assert all(a != b for i, a in enumerate(plans) for b in plans[:i])
 
 

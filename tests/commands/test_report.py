@@ -9,12 +9,12 @@ from scipy import stats
 
 from metacomp.datamodules.example import Example
 from metacomp.experiments.cli import main
-from metacomp.experiments.composing import resolve
+from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.report.published import published
 from metacomp.experiments.report.statistics import estimate, holm, paired, welch
 from metacomp.experiments.report.table import Table
-from metacomp.experiments.run_folder import RunFolder
-from metacomp.lightning_modules.metrics import score
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.scoring.metrics import score
 
 SCRIPT = "<script>window.hacked=1</script>"
 CASES = ["=1+1", "a_b 50% $x$", SCRIPT]

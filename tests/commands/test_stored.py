@@ -9,8 +9,8 @@ import pytest
 from support import ROOT, result
 
 from metacomp.experiments.api import load_run
-from metacomp.experiments.composing import resolve
-from metacomp.experiments.run_folder import RunFolder, default_name
+from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.runs.folder import RunFolder, default_name
 
 STUDY = "study", "study=study.yaml", "output_dir=study", "cache_dir=cache"
 NAMES = json.loads((ROOT / "tests/stored/v1/names.json").read_text())
@@ -40,7 +40,7 @@ def test_a_stored_run_resumes_from_the_stored_caches(cli, run, monkeypatch):
     before = result(run.path)["metrics"]
     (run.path / "result.json").unlink()
     monkeypatch.delattr("metacomp.kernels.cache._build")
-    monkeypatch.delattr("metacomp.datamodules.geca.Geca.generate")
+    monkeypatch.delattr("metacomp.datamodules.augment.geca.Geca.generate")
     assert "Going on from step" in cli(*STUDY).err
     assert result(run.path)["metrics"] == before
 

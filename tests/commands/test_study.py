@@ -6,8 +6,8 @@ import torch
 import yaml
 from support import TINY, result, start, wait_for, weights
 
-from metacomp.experiments.composing import resolve
-from metacomp.experiments.training import Training
+from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.runs.training import Training
 
 SPEC = {
     "overrides": [*TINY, "evaluation.metrics=[chrf]", "trainer.max_steps=10"],

@@ -11,9 +11,9 @@ import torch
 import yaml
 from support import PROGRAM, result, start, wait_for, weights
 
-from metacomp.experiments.arguments import spell
-from metacomp.experiments.run_folder import RunFolder, locked
-from metacomp.experiments.supervisor import Supervisor
+from metacomp.experiments.config.arguments import spell
+from metacomp.experiments.runs.checkpointer import Checkpointer
+from metacomp.experiments.runs.folder import RunFolder, locked
 
 
 def test_the_run_folder(cli, toy):
@@ -125,14 +125,14 @@ def test_a_run_stopped_at_every_step_ends_bit_for_bit_the_same(cli, toy, monkeyp
         "trainer.save_every=1",
     )
     cli(*words, "trainer.log_every=1", "output_dir=whole")
-    original = Supervisor.on_train_batch_end
+    original = Checkpointer.on_train_batch_end
 
     def stop_after_one_step(self, trainer, *rest):
         original(self, trainer, *rest)
         raise OSError("stopped")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Supervisor, "on_train_batch_end", stop_after_one_step)
+        patch.setattr(Checkpointer, "on_train_batch_end", stop_after_one_step)
         for _ in range(6):
             cli(*words, "trainer.log_every=1", "output_dir=pieces", fails="stopped")
     cli(*words, "trainer.log_every=1", "output_dir=pieces")
@@ -158,7 +158,7 @@ def test_a_killed_process_ends_bit_for_bit_the_same(cli, toy):
 
 def test_the_best_checkpoint_is_the_one_scored(cli, toy, monkeypatch):
     scores = iter([0.1, 0.5, 0.2])
-    monkeypatch.setattr("metacomp.experiments.training.Training._dev_score", lambda self: next(scores))
+    monkeypatch.setattr("metacomp.experiments.runs.training.Training._dev_score", lambda self: next(scores))
     cli(*toy, "optimizer=constant", "optimizer.lr=0.05", "evaluation.every_steps=2", "output_dir=run")
     cli(
         *toy,

@@ -12,7 +12,7 @@ import torch
 from support import ROOT, result, weights
 
 from metacomp.experiments.api import load_run
-from metacomp.experiments.run_folder import RunFolder
+from metacomp.experiments.runs.folder import RunFolder
 
 
 @pytest.fixture

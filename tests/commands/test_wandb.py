@@ -11,7 +11,7 @@ import yaml
 from support import ROOT, TINY, result
 from wandb.proto.wandb_internal_pb2 import Record
 
-from metacomp.experiments.training import Training
+from metacomp.experiments.runs.training import Training
 
 OFFLINE = "logger=wandb", "logger.mode=offline"
 BLOCK = 32_768

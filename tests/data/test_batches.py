@@ -3,12 +3,12 @@ import pytest
 import torch
 from support import commands, toy_data
 
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.batching.datamodule import Batching
+from metacomp.datamodules.batching.noise import SeqMix
+from metacomp.datamodules.batching.order import BySize, ByTokens
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.noise import SeqMix
-from metacomp.datamodules.order import BySize, ByTokens
-from metacomp.datamodules.paired import Batching
 from metacomp.datamodules.vocabulary import SPECIALS, UNK, Vocabulary
-from metacomp.kernels.errors import MetacompError
 from metacomp.kernels.levenshtein import LevenshteinKernel
 from metacomp.kernels.partners import Partners
 

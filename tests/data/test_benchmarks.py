@@ -8,17 +8,17 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from support import DATA, commands
 
-from metacomp.datamodules import scan
-from metacomp.datamodules import store as store_module
-from metacomp.datamodules.cogs import Cogs, CogsFolder
-from metacomp.datamodules.dataset import hold_out
-from metacomp.datamodules.geoquery import GeoQuery
-from metacomp.datamodules.logical_form import variable_free
-from metacomp.datamodules.readers import FileLayout
-from metacomp.datamodules.store import Store
-from metacomp.datamodules.target_trees import target_tree
-from metacomp.datamodules.translation import FairseqFolder, Multi30k
-from metacomp.kernels.errors import MetacompError
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.datasets import scan
+from metacomp.datamodules.datasets import store as store_module
+from metacomp.datamodules.datasets.base import hold_out
+from metacomp.datamodules.datasets.cogs import Cogs, CogsFolder
+from metacomp.datamodules.datasets.geoquery import GeoQuery
+from metacomp.datamodules.datasets.store import BenchmarkStore
+from metacomp.datamodules.datasets.translation import FairseqFolder, Multi30k
+from metacomp.datamodules.formats.readers import FileLayout
+from metacomp.datamodules.targets.logical_form import variable_free
+from metacomp.datamodules.targets.trees import target_tree
 
 
 def sizes(corpus):
@@ -123,7 +123,7 @@ def server(tmp_path, monkeypatch):
 
 
 def test_downloads(server, tmp_path):
-    store = Store(tmp_path / "empty", tmp_path / "cache")
+    store = BenchmarkStore(tmp_path / "empty", tmp_path / "cache")
     with pytest.raises(MetacompError, match=r"Could not download.*404.*data_dir"):
         store.read("set/f")
     server.write_bytes(b"wrong")
@@ -138,7 +138,7 @@ def test_downloads(server, tmp_path):
 def test_local_files_are_checked_too(server, tmp_path):
     (tmp_path / "set").mkdir()
     (tmp_path / "set/f.xz").write_bytes(lzma.compress(b"right"))
-    assert Store(tmp_path, tmp_path).read("set/f") == b"right"
+    assert BenchmarkStore(tmp_path, tmp_path).read("set/f") == b"right"
     (tmp_path / "set/f").write_bytes(b"edited")
     with pytest.raises(MetacompError, match="checksum of the published"):
-        Store(tmp_path, tmp_path).read("set/f")
+        BenchmarkStore(tmp_path, tmp_path).read("set/f")

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metacomp.datamodules import scan
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.augment.geca import Geca
+from metacomp.datamodules.datasets import scan
 from metacomp.datamodules.example import Corpus, Example
-from metacomp.datamodules.geca import Geca
-from metacomp.datamodules.readers import FileLayout
-from metacomp.datamodules.writers import as_tsv
-from metacomp.kernels.errors import MetacompError
+from metacomp.datamodules.formats.readers import FileLayout
+from metacomp.datamodules.formats.writers import as_tsv
 
 TEXTS = [("she sings", "ella canta"), ("he sings", "el canta"), ("she dances well", "ella baila bien")]
 EXAMPLES = [Example.from_text(*texts) for texts in TEXTS]

@@ -6,10 +6,10 @@ import torch
 from scipy import stats
 from support import MODELS, toy_data, toy_model
 
-from metacomp.datamodules.batch import Batch, Tokens
+from metacomp.datamodules.batching.batch import Batch, Tokens
+from metacomp.datamodules.batching.noise import SeqMix, SwitchOut, WordDrop
+from metacomp.datamodules.batching.pool import Pool
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.noise import SeqMix, SwitchOut, WordDrop
-from metacomp.datamodules.pool import Pool
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, SPECIALS, Vocabulary
 from metacomp.kernels.levenshtein import LevenshteinKernel
 from metacomp.kernels.partners import Partners

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metacomp.core.errors import MetacompError
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.readers import FileLayout
-from metacomp.datamodules.writers import as_tsv
-from metacomp.kernels.errors import MetacompError
+from metacomp.datamodules.formats.readers import FileLayout
+from metacomp.datamodules.formats.writers import as_tsv
 
 CLEAN = [("café , 猫", 'say "hi" ;'), ("NA null", "007 <pad>")]
 TSV = 'café , 猫\tsay "hi" ;\nNA null\t007 <pad>\n'

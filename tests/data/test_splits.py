@@ -4,11 +4,11 @@ from collections import Counter
 import pytest
 from support import commands
 
-from metacomp.datamodules.divergence import atoms, divergences, of_random_split
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.readers import FileLayout
-from metacomp.datamodules.splits import Splitter, template
-from metacomp.datamodules.writers import as_tsv
+from metacomp.datamodules.formats.readers import FileLayout
+from metacomp.datamodules.formats.writers import as_tsv
+from metacomp.datamodules.splits.divergence import atoms, divergences, of_random_split
+from metacomp.datamodules.splits.splitter import Splitter, template
 
 EXAMPLES = [*commands(500), *commands(20), Example.from_text("jump jump jump rare", "ONCE " * 9)]
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metacomp.core.errors import MetacompError
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.target_trees import PARSERS, target_tree
-from metacomp.kernels.errors import MetacompError
+from metacomp.datamodules.targets.trees import PARSERS, target_tree
 
 
 def parse(target, form, source="a b"):

@@ -8,12 +8,12 @@ from support import MODELS, flat, toy_data, toy_model
 from torch.autograd import gradcheck, gradgradcheck
 from torch.func import functional_call
 
-from metacomp.datamodules.noise import SeqMix, WordDrop
-from metacomp.datamodules.paired import Batching
+from metacomp.datamodules.batching.datamodule import Batching
+from metacomp.datamodules.batching.noise import SeqMix, WordDrop
 from metacomp.lightning_modules.batch_loss import add
 from metacomp.lightning_modules.learner import Learner
-from metacomp.lightning_modules.models.dropout import Dropout
-from metacomp.lightning_modules.models.layer_norm import LayerNorm
+from metacomp.lightning_modules.models.ops.dropout import Dropout
+from metacomp.lightning_modules.models.ops.layer_norm import LayerNorm
 from metacomp.lightning_modules.objectives import Joint, Maml
 
 ALPHA = 0.05

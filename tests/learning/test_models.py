@@ -10,13 +10,13 @@ from support import MODELS, commands, toy_data, toy_model
 from torch.func import functional_call
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from metacomp.datamodules.batch import Batch, Tokens
+from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.vocabulary import EOS, Vocabulary
-from metacomp.lightning_modules.decoding import Search, _batches, predict
+from metacomp.lightning_modules.decoding.network import Search, _batches, predict
+from metacomp.lightning_modules.decoding.search import beam_search, greedy
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models import attention
-from metacomp.lightning_modules.models.search import beam_search, greedy
 from metacomp.lightning_modules.objectives import Maml
 
 

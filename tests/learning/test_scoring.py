@@ -4,11 +4,12 @@ import sqlite3
 import pytest
 import torch
 
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.datasets.geoquery import GeoQuery
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.geoquery import GeoQuery
-from metacomp.kernels.errors import MetacompError
-from metacomp.lightning_modules import checkpoints, execution
-from metacomp.lightning_modules.metrics import score
+from metacomp.experiments.scoring import execution
+from metacomp.experiments.scoring.metrics import score
+from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.optimisation import Adam
 
 

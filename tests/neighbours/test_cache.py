@@ -6,10 +6,10 @@ import pytest
 from scipy.stats import chisquare
 from support import commands
 
+from metacomp.core.errors import MetacompError
 from metacomp.kernels import cache
 from metacomp.kernels.base import Kernel
 from metacomp.kernels.cache import cached_neighbours
-from metacomp.kernels.errors import MetacompError
 from metacomp.kernels.levenshtein import LevenshteinKernel
 from metacomp.kernels.partners import Partners
 from metacomp.kernels.subsequence import StringKernel

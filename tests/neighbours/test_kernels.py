@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metacomp.core.trees import Tree
 from metacomp.kernels import partial_tree, subsequence
 from metacomp.kernels.levenshtein import LevenshteinKernel
 from metacomp.kernels.partial_tree import PartialTreeKernel
 from metacomp.kernels.subsequence import StringKernel
 from metacomp.kernels.top_k import top_k
 from metacomp.kernels.tree_edit import TreeEditKernel
-from metacomp.kernels.trees import Tree
 
 sentences = st.lists(
     st.lists(st.sampled_from(["a", "b", "A", "cd", "."]), min_size=1, max_size=8).map(tuple), min_size=2, max_size=20

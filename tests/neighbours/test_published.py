@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from support import DATA
 
-from metacomp.datamodules.cogs import Cogs
-from metacomp.datamodules.pool import kernel_items
+from metacomp.datamodules.batching.pool import kernel_items
+from metacomp.datamodules.datasets.cogs import Cogs
 from metacomp.kernels.levenshtein import LevenshteinKernel
 from metacomp.kernels.partial_tree import PartialTreeKernel
 from metacomp.kernels.subsequence import StringKernel

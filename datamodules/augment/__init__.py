@@ -1,0 +1,1 @@
+"""Augmenters: new examples, made from the training set."""

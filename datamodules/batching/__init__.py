@@ -1,0 +1,1 @@
+"""Examples in, batches of ids out."""

@@ -1,0 +1,141 @@
+"""The LightningDataModule: meta-train batches, each with its batch of partners."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from pytorch_lightning import LightningDataModule
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.settings import Settings
+from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
+from metacomp.datamodules.batching.noise import Noise
+from metacomp.datamodules.batching.order import BySize, ByTokens, Stream, generator, token_cuts
+from metacomp.datamodules.batching.pool import Pool, find_neighbours
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.targets.trees import TreeFormat
+from metacomp.datamodules.vocabulary import PAD, Vocabulary
+from metacomp.kernels.partners import Partners
+
+
+class Batching(Settings):
+    size: PositiveInt = 128
+    """Examples in a batch, over all processes."""
+    tokens: PositiveInt | None = None
+    """If set, in place of `size`: batches of like length, with at most this many tokens a side."""
+    accumulate: PositiveInt = 1
+    """Batches in a step."""
+
+
+class PairedDataModule(LightningDataModule):
+    """An endless stream in which each step's batch is a pure function of the seed and the step.
+
+    `augmented` examples make up `augmented_share` of each batch. With `paired=False` there are no meta-test batches.
+    """
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        vocabulary: Vocabulary,
+        partners: Partners = Partners(),  # noqa: B008 (settings are immutable)
+        *,
+        seed: int = 0,
+        batching: Batching = Batching(),  # noqa: B008
+        noise: Noise = Noise(),  # noqa: B008
+        paired: bool = True,
+        augmented: Sequence[Example] = (),
+        augmented_share: float = 0.3,
+        trees: TreeFormat | None = None,
+        cache_dir: Path | None = None,
+        threads: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.seed, self.batching, self.noise, self.paired = seed, batching, noise, paired
+        self.originals, self.augmented = len(examples), len(augmented)
+        self.share = augmented_share if augmented else 0.0
+
+        everything, neighbours = [*examples, *augmented], None
+        if partners.similarity is not None and (paired or noise.uses_kernel):
+            neighbours = find_neighbours(
+                everything,
+                partners.similarity,
+                partners.top_k,
+                cache_dir=cache_dir,
+                trees=trees,
+                characters=vocabulary.segmenter.kind == "characters",
+                threads=threads,
+            )
+        self.pool = Pool(everything, vocabulary, partners, neighbours)
+        self.order = self._order(examples)
+
+    def _order(self, examples: Sequence[Example]) -> BySize | ByTokens:
+        if (budget := self.batching.tokens) is None:
+            return BySize(self.originals, max(1, round(self.batching.size * (1 - self.share))), self.seed)
+        lengths = self.pool.lengths[: self.originals]
+        if lengths.max() > budget:
+            raise MetacompError(
+                f"{examples[int(lengths.argmax())].origin}: {lengths.max()} tokens do not fit in "
+                f"batch.tokens={budget}. Raise batch.tokens, or remove the sentence."
+            )
+        return ByTokens(lengths, round(budget * (1 - self.share)), self.seed)
+
+    def describe(self) -> str:
+        size = f"{self.batching.tokens} tokens" if self.batching.tokens else f"{self.batching.size} examples"
+        new = f" and {self.augmented:,} new ones" if self.augmented else ""
+        return f"batches of {size} from {self.originals:,} examples{new}"
+
+    def steps_in(self, epochs: float) -> int:
+        """Steps that pass over the original examples this many times."""
+        return math.ceil(epochs * self.order.batches_per_epoch / self.batching.accumulate)
+
+    def rows(self, number: int) -> np.ndarray:
+        """The examples of a meta-train batch."""
+        rows = self.order(number)
+        if not self.share:
+            return rows
+        extra = (
+            round(len(rows) * self.share / (1 - self.share)) if self.batching.tokens else self.batching.size - len(rows)
+        )
+        new = generator(self.seed, Stream.AUGMENTED, number).integers(self.augmented, size=extra)
+        return np.concatenate([rows, self.originals + new])
+
+    def batch(self, step: int, rank: int = 0, processes: int = 1) -> PairedBatch:
+        train, test = [], []
+        for number in range(step * self.batching.accumulate, (step + 1) * self.batching.accumulate):
+            rows = self.rows(number)
+            train.append(self.noise(self.pool, rows, generator(self.seed, Stream.NOISE, number)))
+            if self.paired:
+                partners = self.pool.similar(rows, generator(self.seed, Stream.PARTNERS, number))
+                rng = generator(self.seed, Stream.PARTNER_NOISE, number)
+                test += [self.noise(self.pool, part, rng) for part in self._within_budget(partners)]
+        return PairedBatch(step, _shard(train, rank, processes), _shard(test, rank, processes) if test else None)
+
+    def _within_budget(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The partners of short examples may be long."""
+        if self.batching.tokens is None:
+            return [rows]
+        rows = rows[np.argsort(self.pool.lengths[rows], kind="stable")]
+        return np.split(rows, token_cuts(self.pool.lengths[rows], self.batching.tokens))
+
+    def train_dataloader(self) -> Iterator[PairedBatch]:
+        # A generator starts late, so a resumed trainer has its step by then.
+        trainer = self.trainer
+        first, rank, processes = (
+            (trainer.global_step, trainer.global_rank, trainer.world_size) if trainer else (0, 0, 1)
+        )
+        for step in count(first):
+            yield self.batch(step, rank, processes)
+
+
+def _shard(batches: Sequence[Batch], rank: int, processes: int) -> Shard:
+    sizes = [len(batch.target.ids) for batch in batches]
+    pieces = [
+        batch.rows(torch.arange(rank, size, processes)) if processes > 1 else batch
+        for batch, size in zip(batches, sizes, strict=True)
+        if rank < size
+    ]
+    return Shard(pieces, sum(sizes), sum(int((batch.target.ids != PAD).sum()) for batch in batches))

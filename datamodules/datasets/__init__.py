@@ -1,0 +1,1 @@
+"""One file for each benchmark, and the store that downloads their files."""

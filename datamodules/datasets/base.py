@@ -1,0 +1,54 @@
+"""What a dataset is."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.settings import Settings
+from metacomp.datamodules.datasets.store import BenchmarkStore
+from metacomp.datamodules.example import Corpus, Example
+from metacomp.datamodules.targets.trees import TreeFormat
+
+HELD_OUT_SHARE = 0.05
+HELD_OUT_MOST = 1_000
+
+
+class Dataset(Settings):
+    """A subclass declares its settings as fields and defines `read`."""
+
+    name: str
+    trees: TreeFormat | None = None
+    tokens: Literal["words", "characters", "bpe"] = "words"
+    bpe_size: PositiveInt = 10_000
+
+    def read(self, store: BenchmarkStore) -> Corpus:
+        raise NotImplementedError
+
+    def load(self, store: BenchmarkStore) -> Corpus:
+        """The corpus, with a dev set held out from train if it has none."""
+        corpus = self.read(store)
+        if "dev" in corpus.evaluation:
+            return corpus
+        train, dev = hold_out(corpus.train)
+        return replace(corpus, train=train, evaluation={"dev": dev, **corpus.evaluation}, dev_held_out=True)
+
+
+def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Split off a dev set that depends on no seed and no file order.
+
+    Repeated sources and one-word sources stay in train, if others exist: they are how a benchmark teaches a primitive.
+    """
+    counts = Counter(example.source for example in examples)
+    if len(counts) < 2:
+        raise MetacompError("The training set is too small to hold a dev set out. Add examples, or set dataset.dev.")
+    ranked = sorted(
+        counts,
+        key=lambda source: (counts[source], len(source) == 1, hashlib.sha256(" ".join(source).encode()).digest()),
+    )
+    held = set(ranked[: max(1, min(HELD_OUT_MOST, round(HELD_OUT_SHARE * len(counts))))])
+    return [e for e in examples if e.source not in held], [e for e in examples if e.source in held]

@@ -1,0 +1,63 @@
+"""COGS (Kim & Linzen 2020), and its relatives that are laid out as it is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.datasets.base import Dataset
+from metacomp.datamodules.datasets.store import BenchmarkStore
+from metacomp.datamodules.example import Corpus, Example
+from metacomp.datamodules.formats.readers import FileLayout
+from metacomp.datamodules.formats.text import find_file
+from metacomp.datamodules.targets.logical_form import variable_free
+
+STRUCTURAL = ("cp_recursion", "obj_pp_to_subj_pp", "pp_recursion")
+
+
+def _case_groups(gen: Sequence[Example]) -> dict[str, list[str]]:
+    cases = {example.case for example in gen}
+    return {"lexical": sorted(cases.difference(STRUCTURAL)), "structural": sorted(cases.intersection(STRUCTURAL))}
+
+
+class Cogs(Dataset):
+    revision: Literal[2020, 2022] = 2022
+    variable_free: bool = False
+
+    def read(self, store: BenchmarkStore) -> Corpus:
+        def read_set(name: str) -> list[Example]:
+            rows = (line.split("\t") for line in store.lines(name))
+            examples = [Example.from_text(source, target, case) for source, target, case in rows]
+            return [replace(e, target=variable_free(e)) for e in examples] if self.variable_free else examples
+
+        gen = read_set("cogs/gen.tsv" if self.revision == 2022 else "cogs_2020/gen.tsv")
+        # Gen Dev was drawn from the 2020 gen, and four of its labels were mended since. So match it by sentence.
+        tuned_on = {example.source for example in read_set("cogs/gen_samples.tsv")}
+        evaluation = {
+            "dev": read_set("cogs/dev.tsv"),
+            "test": read_set("cogs/test.tsv"),
+            "gen": gen,
+            "gen_dev": [example for example in gen if example.source in tuned_on],
+            "gen_rest": [example for example in gen if example.source not in tuned_on],
+        }
+        return Corpus(read_set("cogs/train.tsv"), evaluation, _case_groups(gen))
+
+
+class CogsFolder(Dataset):
+    """The user's copy of ReCOGS or SLOG: `train.tsv`, and any of `dev.tsv`, `test.tsv` and `gen.tsv`."""
+
+    folder: Path
+    train: str = "train"
+    gen: str = "gen"
+    cogs_cases: bool = False
+    """Whether gen has COGS's cases, and so its lexical and structural groups."""
+
+    def read(self, store: BenchmarkStore) -> Corpus:
+        stems = {"train": self.train, "dev": "dev", "test": "test", "gen": self.gen}
+        paths = {name: find_file(self.folder / f"{stem}.tsv") for name, stem in stems.items()}
+        required = ["train"] if self.gen == "gen" else ["train", "gen"]
+        if absent := [paths[name] for name in required if not paths[name].exists()]:
+            raise MetacompError(f"There is no {absent[0]}. Set dataset.folder to your copy of {self.name}.")
+        sets = {name: FileLayout(case=3).examples(path) for name, path in paths.items() if path.exists()}
+        return Corpus(sets.pop("train"), sets, _case_groups(sets.get("gen", [])) if self.cogs_cases else {})

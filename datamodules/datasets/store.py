@@ -1,0 +1,61 @@
+"""The benchmark files: found in the data folder or downloaded, and checked against their pinned checksums."""
+
+import csv
+import hashlib
+import logging
+import lzma
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pooch
+
+from metacomp.core.errors import MetacompError
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def sources() -> dict[str, dict[str, str]]:
+    with Path(__file__).with_name("sources.tsv").open(encoding="utf-8") as file:
+        return {row["name"]: row for row in csv.DictReader(file, delimiter="\t")}
+
+
+@dataclass(frozen=True)
+class BenchmarkStore:
+    data_dir: Path | None
+    cache_dir: Path
+
+    def read(self, name: str) -> bytes:
+        path = self._local(name) or self._download(name)
+        try:
+            content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+        except lzma.LZMAError:
+            content = b""
+        if hashlib.sha256(content).hexdigest() != sources()[name]["sha256"]:
+            raise MetacompError(
+                f"{path} does not have the checksum of the published {name}. Replace it with "
+                f"{sources()[name]['url']}, or read your own version with dataset=files."
+            )
+        return content
+
+    def lines(self, name: str) -> list[str]:
+        return self.read(name).decode().removesuffix("\n").split("\n")
+
+    def _local(self, name: str) -> Path | None:
+        paths = [self.data_dir / name, self.data_dir / f"{name}.xz"] if self.data_dir else []
+        return next((path for path in paths if path.is_file()), None)
+
+    def _download(self, name: str) -> Path:
+        url, path = sources()[name]["url"], self.cache_dir / "data" / name
+        if not path.exists():
+            log.info("Downloading %s", url)
+        pooch.get_logger().setLevel(logging.ERROR)
+        cure = f"or save the file as {name} in a folder, and set data_dir or METACOMP_DATA to that folder."
+        try:
+            return Path(pooch.retrieve(url, f"sha256:{sources()[name]['sha256']}", path.name, path.parent))
+        except ValueError as error:
+            raise MetacompError(f"The download of {url} has the wrong checksum. Try again, {cure}") from error
+        except OSError as error:
+            cause = str(error) if len(str(error)) < 200 else type(error).__name__
+            raise MetacompError(f"Could not download {url} ({cause}). Check the connection, {cure}") from error

@@ -1,0 +1,1 @@
+"""Making compositional splits, and measuring them."""

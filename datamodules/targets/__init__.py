@@ -1,0 +1,1 @@
+"""Targets as trees and as logical forms."""

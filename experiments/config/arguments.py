@@ -1,0 +1,102 @@
+"""The words after the command: a few flags, and Hydra overrides."""
+
+import argparse
+import re
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
+
+from metacomp.core.errors import MetacompError, suggestion
+from metacomp.core.settings import Settings
+from metacomp.experiments.config.building import construct
+
+S = TypeVar("S", bound=Settings)
+
+
+def parse_override(word: str) -> Override:
+    """A value that Hydra's grammar cannot read, such as a path with an accent, is taken as plain text."""
+    key, _, value = word.partition("=")
+    for attempt in word, f"{key}={QuotedString(value, Quote.single).with_quotes()}":
+        try:
+            return OverridesParser.create().parse_overrides([attempt])[0]
+        except HydraException:
+            continue
+    raise MetacompError(f"Cannot read '{word}'. Write each setting as key=value.")
+
+
+def spell(value: Any) -> str:
+    """A value in override syntax."""
+    if isinstance(value, list):
+        return f"[{','.join(map(spell, value))}]"
+    if isinstance(value, str):
+        return value if value.isidentifier() else QuotedString(value, Quote.single).with_quotes()
+    return "null" if value is None else str(value)
+
+
+def shell_word(key: str, path: Path) -> str:
+    """`key=path`, as it must be typed for the shell and Hydra to leave the path whole."""
+    text = str(path)
+    return shlex.quote(f"{key}={text if re.fullmatch(r'[a-z./][A-Za-z0-9_./-]*', text) else spell(text)}")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise MetacompError(f"{message}. Settings are written key=value; see --help.")
+
+
+@dataclass(frozen=True)
+class Arguments:
+    overrides: Sequence[Override] = ()
+    multirun: bool = False
+    show_config: bool = False
+    config_dir: Path | None = None
+
+    @classmethod
+    def parse(cls, words: Sequence[str], commands: Sequence[str] = ()) -> "Arguments":
+        parser = _Parser(add_help=False, allow_abbrev=False)
+        parser.add_argument("overrides", nargs="*")
+        parser.add_argument("-m", "--multirun", action="store_true")
+        parser.add_argument("-c", "--cfg", action="store_true")
+        parser.add_argument("-cd", "--config-dir", type=Path)
+        flags = parser.parse_intermixed_args(words)
+        if flags.cfg and "job" in flags.overrides:  # Hydra spells it `--cfg job`.
+            flags.overrides.remove("job")
+        for word in flags.overrides:
+            if "=" not in word and not word.startswith("~"):
+                hint = "The command comes first." if word in commands else suggestion(word, commands)
+                hint = f"For a file, write input={word}." if Path(word[:200]).is_file() else hint
+                raise MetacompError(f"'{word}' is not a command or a key=value setting. {hint}")
+        if flags.config_dir and not flags.config_dir.is_dir():
+            raise MetacompError(f"There is no folder {flags.config_dir}. Check --config-dir.")
+        return cls([parse_override(word) for word in flags.overrides], flags.multirun, flags.cfg, flags.config_dir)
+
+    def partition(self, keys: Collection[str]) -> tuple[list[Override], "Arguments"]:
+        """The overrides of these top-level keys, and the arguments without them."""
+        taken = [o for o in self.overrides if o.key_or_group.replace("/", ".").split(".")[0] in keys]
+        return taken, replace(self, overrides=[o for o in self.overrides if all(o is not t for t in taken)])
+
+    def take(self, settings: type[S]) -> tuple[S, "Arguments"]:
+        """A command's own settings, and the arguments that are left."""
+        taken, rest = self.partition(settings.model_fields)
+        return construct(settings, _values(taken), ""), rest
+
+    def only(self, settings: type[S]) -> S:
+        return construct(settings, _values(self.overrides), "")
+
+
+def _values(overrides: Sequence[Override]) -> dict[str, Any]:
+    """Dotted keys nest. With no sweep to make, a comma is part of the text."""
+    values: dict[str, Any] = {}
+    for override in overrides:
+        section, _, key = override.key_or_group.rpartition(".")
+        text = str(override.input_line).partition("=")[2]
+        if not isinstance(place := values.setdefault(section, {}) if section else values, dict):
+            raise MetacompError(f"{section} is set both as a whole and by {override.key_or_group}. Keep one.")
+        place[key] = text if override.is_sweep_override() else override.value()
+    return values

@@ -1,0 +1,1 @@
+"""Carrying a run out: prepare, fit and score, in a run folder."""

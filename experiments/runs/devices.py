@@ -1,0 +1,129 @@
+"""Where a run's processes live, and starting them."""
+
+import ctypes
+import os
+import platform
+import socket
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from joblib import cpu_count
+from pydantic import PositiveInt
+from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.settings import Settings
+
+
+class Hardware(Settings):
+    accelerator: Literal["auto", "cpu", "cuda"] = "auto"
+    devices: PositiveInt | Literal["all"] = 1
+    """Processes on each node, one to a GPU."""
+    num_nodes: PositiveInt = 1
+    precision: Literal["float32", "bfloat16"] = "float32"
+    threads: PositiveInt | None = None
+    """For each process. None: its share of the cores."""
+
+    @property
+    def cuda(self) -> bool:
+        return self.accelerator == "cuda" or (self.accelerator == "auto" and torch.cuda.device_count() > 0)
+
+    @property
+    def local_processes(self) -> int:
+        return self.devices if self.devices != "all" else max(1, torch.cuda.device_count() * self.cuda)
+
+    @property
+    def processes(self) -> int:
+        return self.local_processes * self.num_nodes
+
+    def check(self) -> None:
+        """Refuse what this machine, as it was started, cannot run."""
+        if self.cuda and self.local_processes > torch.cuda.device_count():
+            raise MetacompError(
+                f"This run needs {self.local_processes} CUDA GPU(s), and PyTorch sees {torch.cuda.device_count()}. "
+                "Use trainer=cpu, or lower trainer.devices."
+            )
+        if started_outside() and started_outside() != self.processes:
+            raise MetacompError(
+                f"{started_outside()} processes were started, but trainer.devices times trainer.num_nodes is "
+                f"{self.processes}. Make them equal."
+            )
+        if self.num_nodes > 1 and not started_outside():
+            raise MetacompError("trainer.num_nodes needs a process on each node. Start it with torchrun or srun.")
+
+    def lightning(self, gpu: int | None = None) -> dict[str, Any]:
+        """The Trainer's arguments. The processes exist already, so Lightning starts none."""
+        environment: Any = LightningEnvironment()
+        if TorchElasticEnvironment.detect():
+            environment = TorchElasticEnvironment()
+        elif started_outside() and "WORLD_SIZE" not in os.environ:
+            environment = SLURMEnvironment(auto_requeue=False)
+        return {
+            "accelerator": "cuda" if self.cuda else "cpu",
+            "devices": [gpu] if self.cuda and gpu is not None else self.local_processes,
+            "num_nodes": self.num_nodes,
+            "strategy": "ddp" if self.processes > 1 else "auto",
+            "deterministic": "warn" if self.cuda else None,
+            "plugins": [environment],
+        }
+
+    def describe(self) -> dict[str, Any]:
+        name = torch.cuda.get_device_name() if self.cuda else cpu_name()
+        return {"device": name, "processes": self.processes, "threads": torch.get_num_threads()}
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
+
+
+@cache
+def started_outside() -> int:
+    """How many processes a launcher started for this run, or 0. Cached, as Lightning unsets it after training."""
+    processes = int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_STEP_NUM_TASKS") or 0)
+    return processes if processes > 1 else 0
+
+
+def is_leader() -> bool:
+    """Whether this is the process that writes the run folder."""
+    return not started_outside() or int(os.environ.get("RANK") or os.environ.get("SLURM_PROCID") or 0) == 0
+
+
+def share_of_cores(processes: int) -> int:
+    return max(1, int(os.environ.get("OMP_NUM_THREADS") or cpu_count() // processes))
+
+
+def tune_process(threads: int) -> None:
+    torch.set_num_threads(threads)
+    if platform.libc_ver()[0] == "glibc":
+        # Reuse freed tensors' pages. Returning each to the kernel and faulting it in again costs a tenth of a step.
+        libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
+        libc.mallopt(mmap_threshold, 2**25)
+        libc.mallopt(trim_threshold, 2**30)
+
+
+def spawn(function: Callable[[], None], processes: int) -> None:
+    """Call a function in each of several fresh processes. If one fails, all stop."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    errors = torch.multiprocessing.get_context("spawn").SimpleQueue()
+    try:
+        torch.multiprocessing.spawn(_as_rank, (function, processes, port, errors), processes)
+    except (torch.multiprocessing.ProcessExitedException, torch.multiprocessing.ProcessRaisedException) as error:
+        raise MetacompError(f"A training process failed: {error}" if errors.empty() else errors.get()) from error
+
+
+def _as_rank(rank: int, function: Callable[[], None], processes: int, port: int, errors: Any) -> None:
+    place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": processes, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+    os.environ.update({name: str(value) for name, value in place.items()})
+    try:
+        function()
+    except MetacompError as error:
+        errors.put(str(error))
+        sys.exit(1)

@@ -1,0 +1,122 @@
+"""Curves in `metrics.csv`, and optionally in Weights & Biases."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.utilities import rank_zero_only
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import write_text
+from metacomp.core.settings import Settings
+from metacomp.datamodules.example import Example
+from metacomp.experiments.config.composing import PATH_KEYS, Config, flatten
+from metacomp.experiments.runs.folder import RunFolder
+
+MOST_ERRORS = 1_000  # For each set, in the table of wrong predictions.
+
+
+class Tracking(Settings):
+    name: Literal["csv", "wandb"] = "csv"
+    project: str = "metacomp"
+    entity: str | None = None
+    mode: Literal["online", "offline"] = "online"
+
+    @contextmanager
+    def start(self, folder: Path, run_id: str, **details: Any) -> Iterator[Any]:
+        """A wandb run, or None. It is always finished, or the next job of a sweep would log into it."""
+        if self.name != "wandb":
+            yield None
+            return
+        import wandb
+
+        place = {
+            "project": self.project,
+            "entity": self.entity,
+            "mode": self.mode,
+            "dir": folder.resolve(),
+            "id": run_id,
+        }
+        try:
+            resume: Any = "allow" if self.mode == "online" else None  # Offline parts with one id join when synced.
+            settings = wandb.Settings(console="off", quiet=True)
+            run = wandb.init(**place, **details, resume=resume, reinit="create_new", settings=settings)  # type: ignore[arg-type]
+        except wandb.Error as error:
+            raise MetacompError(
+                f"wandb did not start: {error} Run `wandb login`, or set logger.mode=offline."
+            ) from error
+        status = 1
+        try:
+            yield run
+            status = 0
+        finally:
+            run.finish(status)
+
+
+def job_details(config: Config, folder: Path) -> dict[str, Any]:
+    study = config.get("study")
+    details = {"config": {key: value for key, value in config.items() if key not in PATH_KEYS}, "name": folder.name}
+    if not study:
+        return details | {"job_type": "train"}
+    name = f"{study['method']} {study['phase']} seed {config['seed']}"
+    return details | {"name": name, "group": study["name"], "job_type": study["phase"], "tags": [study["phase"]]}
+
+
+def log_results(run: Any, metrics: Config, predicted: Mapping[str, Sequence[tuple[Example, str]]]) -> None:
+    import wandb
+
+    run.summary.update({key.replace(".", "/"): value for key, value in flatten({"final": metrics}).items()})
+    rows = []
+    for name, pairs in predicted.items():
+        wrong = [[name, *example.texts(), guess] for example, guess in pairs if guess != " ".join(example.target)]
+        rows += wrong[:MOST_ERRORS]
+    run.log({"wrong_predictions": wandb.Table(["set", "source", "target", "case", "prediction"], rows)})
+
+
+def log_report(run: Any, tables: Mapping[str, list[list[str]]], pictures: Mapping[str, Path]) -> None:
+    import wandb
+
+    logged: dict[str, Any] = {
+        f"tables/{name}": wandb.Table(list(header), rows) for name, (header, *rows) in tables.items()
+    }
+    run.log(logged | {f"figures/{name}": wandb.Image(str(path)) for name, path in pictures.items()})
+
+
+class CurveLogger(Logger):
+    """One row for each logged step. A resumed run overwrites the steps that it repeats."""
+
+    def __init__(self, folder: RunFolder, wandb_run: Any = None) -> None:
+        self.folder, self.wandb_run = folder, wandb_run
+        self.rows = {int(row["step"]): row for row in folder.curves()}
+        if wandb_run is not None:
+            wandb_run.define_metric("*", step_metric="step")
+
+    @property
+    def name(self) -> str:
+        return "curves"
+
+    @property
+    def version(self) -> int:
+        return 0
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """They are in `config.yaml`."""
+
+    @rank_zero_only
+    def log_metrics(self, metrics: dict[str, float], step: int | None = None) -> None:
+        assert step is not None
+        self.rows = {at: row for at, row in self.rows.items() if at <= step}
+        self.rows[step] = {"step": step} | self.rows.get(step, {}) | metrics
+        text = io.StringIO()
+        writer = csv.DictWriter(
+            text, list({name: None for row in self.rows.values() for name in row}), lineterminator="\n"
+        )
+        writer.writeheader()
+        writer.writerows({name: f"{value:.9g}" for name, value in row.items()} for row in self.rows.values())
+        write_text(self.folder.curves_path, text.getvalue())
+        if self.wandb_run is not None:
+            self.wandb_run.log({**metrics, "step": step})

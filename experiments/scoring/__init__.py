@@ -1,0 +1,1 @@
+"""Metrics: predictions in, scores out."""

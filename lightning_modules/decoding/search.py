@@ -1,0 +1,99 @@
+"""Batched greedy and beam search, for any model that can start and step."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from metacomp.datamodules.batching.batch import Batch, Tokens
+from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
+from metacomp.lightning_modules.models.state import State
+
+
+class Searchable(Protocol):
+    def start(self, source: Tensor) -> State: ...
+    def step(self, previous: Tensor, state: State) -> Tensor: ...
+
+
+class Recomputing:
+    """Search with a module that has only `forward`, by running it on the whole prefix at each step."""
+
+    def __init__(self, model: Callable[[Batch], Tensor]) -> None:
+        self.model = model
+
+    def start(self, source: Tensor) -> State:
+        return State({}, {"source": source, "prefix": source[:, :0]})
+
+    def step(self, previous: Tensor, state: State) -> Tensor:
+        prefix = state.hypotheses["prefix"] = torch.cat([state.hypotheses["prefix"], previous.reshape(-1, 1)], 1)
+        target = Tokens(torch.cat([prefix[:, 1:], torch.full_like(prefix[:, :1], EOS)], 1))
+        log_probs = self.model(Batch(Tokens(state.hypotheses["source"]), Tokens(prefix), target))
+        return log_probs.reshape(*previous.shape, prefix.shape[1], -1)[:, :, -1]
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]
+    score: float
+    """The log-probability, EOS included, over `length ** length_penalty`."""
+
+
+def _next(model: Searchable, previous: Tensor, state: State, limits: Tensor) -> Tensor:
+    """Log-probabilities (B, K, V) of the tokens that may come next. A sentence at its limit can only end."""
+    log_probs = model.step(previous, state)
+    log_probs[..., [PAD, BOS, UNK]] = -torch.inf
+    log_probs[limits <= state.time, :, UNK:] = -torch.inf
+    state.time += 1
+    return log_probs
+
+
+def greedy(model: Searchable, source: Tensor, limits: Tensor, length_penalty: float = 0) -> list[Hypothesis]:
+    state, size = model.start(source), len(source)
+    rows = torch.arange(size, device=source.device)  # The sentences that the state still holds.
+    tokens, running = torch.full_like(rows, BOS), torch.ones_like(rows, dtype=torch.bool)
+    written, scores = rows.new_full((size, int(limits.max()) + 1), EOS), torch.zeros(size, device=source.device)
+    while alive := int(running.sum()):
+        if alive <= 0.8 * len(rows):  # Dropping rows copies the state, so wait until it pays.
+            kept = running.nonzero()[:, 0]
+            state.keep(kept, kept)
+            rows, tokens, running = rows[kept], tokens[kept], running[kept]
+        best, tokens = _next(model, tokens[:, None], state, limits[rows])[:, 0].max(-1)
+        written[rows, state.time - 1] = tokens
+        scores[rows] += torch.where(running, best, 0)
+        running &= tokens != EOS
+    sentences = [ids[: ids.index(EOS)] for ids in written[:, : state.time].tolist()]
+    return [
+        Hypothesis(ids, score / (len(ids) + 1) ** length_penalty)
+        for ids, score in zip(sentences, scores.tolist(), strict=True)
+    ]
+
+
+def beam_search(
+    model: Searchable, source: Tensor, limits: Tensor, beam: int, length_penalty: float
+) -> list[list[Hypothesis]]:
+    """Up to `beam` hypotheses for each sentence, best first. A sentence is done when that many have ended."""
+    state, device = model.start(source), source.device
+    rows = torch.arange(len(source), device=device)  # The sentences that are not done.
+    finished: list[list[Hypothesis]] = [[] for _ in rows]
+    written = rows.new_full((len(rows), 1, 1), BOS)  # (B, K, T); K grows from 1 to `beam`.
+    scores = torch.zeros(len(rows), 1, device=device)  # (B, K)
+    while len(rows):
+        log_probs = _next(model, written[..., -1], state, limits[rows])
+        _, width, size = log_probs.shape
+        # At most half of twice the beam can end, so enough of them go on.
+        totals, picks = (scores[..., None] + log_probs).flatten(1).topk(min(2 * beam, width * size))
+        parents, tokens = picks // size, picks % size
+
+        ending = ((tokens == EOS) & totals.isfinite())[:, :beam].nonzero(as_tuple=True)
+        ended = written[ending[0], parents[ending], 1:].tolist()
+        for row, ids, total in zip(rows[ending[0]].tolist(), ended, totals[ending].tolist(), strict=True):
+            finished[row].append(Hypothesis(ids, total / state.time**length_penalty))
+
+        scores, going = totals.masked_fill(tokens == EOS, -torch.inf).topk(min(beam, totals.shape[1]))
+        wanting = torch.tensor([len(finished[row]) < beam for row in rows.tolist()], device=device)
+        kept = (wanting & scores[:, 0].isfinite()).nonzero()[:, 0]
+        parents, tokens = parents.gather(1, going)[kept], tokens.gather(1, going)[kept]
+        state.keep((kept[:, None] * width + parents).flatten(), kept if len(kept) < len(rows) else None)
+        written = torch.cat([written[kept[:, None], parents], tokens[..., None]], -1)
+        rows, scores = rows[kept], scores[kept]
+    return [sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)[:beam] for hypotheses in finished]

@@ -1,0 +1,1 @@
+"""Packing and the hand-written derivatives. Add to this only what a profile demands."""
