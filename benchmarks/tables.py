@@ -1,0 +1,295 @@
+"""Write the docs' score tables from the runs that are kept in `benchmarks/results`.
+
+`make tables` fills each marked place in README.md, docs/results.md and benchmarks/results/*/README.md:
+
+    <!-- table: FOLDER KIND -->
+    <!-- end -->
+
+FOLDER is a folder of `benchmarks/results`, and KIND is one of:
+
+    results   a study's scores, with the tests against its baseline
+    runs      its seeds, training minutes and CPUs
+    tuning    its grid
+    cases     its scores by case
+    probes    the scores of a folder of runs that are outside any study
+
+`<!-- table: headline -->` has a row for each study in `HEADLINES`.
+"""
+
+import json
+import re
+import sys
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import write_text
+from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.runs import find_comparisons
+
+ROOT = Path(__file__).resolve().parents[1]
+RESULTS = ROOT / "benchmarks" / "results"
+
+HEADLINES = {
+    "mcd1_small": "SCAN MCD1, small LSTM, tuned",
+    "mcd1_paper": "SCAN MCD1, the DG-MAML paper's LSTM, untuned",
+    "cogs_small": "Variable-free COGS gen, small Transformer, untuned, ± s.d.",
+    "jump": "SCAN jump, small LSTM",
+    "geoquery": "GeoQuery SQL query split, small LSTM",
+    "multi30k": "Multi30k BLEU, small Transformer",
+}
+
+# Optional: a remark at the end of a study's headline row. Braces name a probe in the folder, and become its score.
+REMARKS = {
+    "mcd1_paper": (None, "published: 27.4 and 47.6"),
+    "cogs_small": ("cogs_probes", "the baseline with twice the steps: {longer}"),
+    "jump": (
+        "jump_probes",
+        "one seed of the SeqMix paper's model: {paper_model} with SeqMix, {paper_model_plain} without",
+    ),
+}
+
+# Optional: a column of published figures. The report adds its own only where the settings are the paper's.
+PUBLISHED = {
+    "mcd1_small": (
+        "Published, width 256",  # Conklin et al. 2021.
+        {
+            "Supervised": "27.4 ± 8.2",
+            "Uni-MAML": "44.8 ± 5.4",
+            "Lev-MAML": "47.6 ± 2.3",
+            "Str-MAML": "42.2 ± 2.6",
+            "GECA": "51.5 ± 4.4",
+            "GECA + Lev-MAML": "58.9 ± 6.4",
+        },
+    ),
+    "cogs_small": (
+        "Published gen, harder task",  # Conklin et al. 2021.
+        {"Supervised": "58.6 ± 3.7", "Uni-MAML": "64.4", "Tree-MAML": "66.7 ± 4.4"},
+    ),
+    "jump": (
+        "Li, Wei & Lian 2023, ± s.d.",
+        {"Supervised": "1.3 ± 0.4", "GECA": "95.2 ± 8.0"},
+    ),
+}
+
+# Optional: a probe's title. A probe's name is its runs' folder name without the seed.
+PROBE_TITLES = {
+    "longer": "Supervised, 8,000 steps",
+    "larger_step": "Uni-MAML, `inner_lr=0.05`",
+    "paper_model": "SeqMix, their model, 15 epochs",
+    "paper_model_plain": "No SeqMix, their model, 15 epochs",
+    "small_regularised": "SeqMix, our small model with their dropout and embedding size, embeddings scaled",
+    "scan_mcd1-lstm_small-supervised-geca-69a30797": "GECA, `augment.size=2`",
+}
+
+TEST_COLUMNS = ["Difference", "p (Welch)", "p (paired by seed)"]
+TEXT_COLUMNS = {"Method", "Settings", "Choice", "Case", "Kind", "Probe", "CPU", "Task and model", "Others"}
+
+OPENING = "<!-- table:"
+# The body holds only table rows, so a forgotten end marker cannot swallow the prose after it.
+MARKED = re.compile(r"^<!-- table: (?P<name>.+) -->\n(?:\|.*\n)*<!-- end -->$", re.MULTILINE)
+
+Row = dict[str, str]
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Report:
+    finished: bool
+    tables: dict[str, list[Row]]
+
+
+def report(study: Path) -> Report:
+    """What `metacomp report` says of a study. No other function here calls the report's code."""
+    comparisons = find_comparisons([study])
+    if len(comparisons) > 1:
+        raise MetacompError(f"{study} holds several comparisons, and a table shows one. Keep a study for each.")
+    tables = {}
+    for table in Analysis(comparisons[0], None, None, None).tables():
+        header, *rows = table.plain()
+        tables[table.name] = [dict(zip(header, row, strict=True)) for row in rows]
+    return Report(comparisons[0].complete, tables)
+
+
+def read_results(folder: Path) -> dict[Path, Result]:
+    """The result of each finished run, by its folder."""
+    return {path.parent: json.loads(path.read_bytes()) for path in sorted(folder.rglob("result.json"))}
+
+
+def read_probes(folder: Path) -> dict[str, list[Result]]:
+    """Each probe's results, in the order of their seeds."""
+    probes = defaultdict(list)
+    for run, result in read_results(folder).items():
+        name = re.sub(r"[-_]seed\d+$", "", run.name)
+        probes[name].append(result)
+    return {name: sorted(results, key=lambda result: result["seed"]) for name, results in probes.items()}
+
+
+def main_set(scored: dict[str, Any]) -> str:
+    """The set that methods are compared on."""
+    for name in ("gen", "test"):
+        if name in scored:
+            return name
+    return "dev"
+
+
+def exact_matches(results: list[Result], on: str) -> list[float]:
+    return [100 * result["metrics"][on]["exact_match"] for result in results]
+
+
+def mean_and_deviation(scores: list[float]) -> str:
+    if len(scores) == 1:
+        return f"{scores[0]:.1f}"
+    return f"{fmean(scores):.1f} ± {stdev(scores):.1f}"
+
+
+def seeds(results: list[Result]) -> str:
+    distinct = {result["seed"] for result in results}
+    return ", ".join(str(seed) for seed in sorted(distinct))
+
+
+def minutes(results: list[Result]) -> str:
+    seconds = sum(result["training_seconds"] for result in results)
+    return f"{seconds / 60:.0f}"
+
+
+def cpus(results: list[Result]) -> str:
+    counts = Counter(result["hardware"]["device"] for result in results)
+    if len(counts) == 1:
+        return next(iter(counts))
+    return ", ".join(f"{count} on {name}" for name, count in counts.most_common())
+
+
+def results_table(study: Path) -> list[Row]:
+    tables = report(study).tables
+    rows = tables["results"]
+    on = main_set(rows[0])
+    tests = {test["Method"]: test for test in tables.get("significance", []) if test["Set"] == on}
+    for row in rows:
+        method = row["Method"]
+        if study.name in PUBLISHED:
+            title, figures = PUBLISHED[study.name]
+            row[title] = figures.get(method, "")
+        if method in tests:
+            row.update({title: tests[method][title] for title in TEST_COLUMNS})
+    return rows
+
+
+def runs_table(study: Path) -> list[Row]:
+    results = list(read_results(study).values())
+    tuning = list(read_results(study / "tune").values())
+    testing = list(read_results(study / "test").values())
+    row = {
+        "Runs": str(len(results)),
+        "Tuning seeds": seeds(tuning),
+        "Test seeds": seeds(testing),
+        "Training minutes": minutes(results),
+        "CPU": cpus(results),
+    }
+    return [row]
+
+
+def probes_table(folder: Path) -> list[Row]:
+    rows = []
+    for name, results in read_probes(folder).items():
+        on = main_set(results[0]["metrics"])
+        scores = exact_matches(results, on)
+        row = {"Probe": PROBE_TITLES.get(name, name), "Seeds": seeds(results)}
+        if "dev" in results[0]["metrics"]:
+            row["dev"] = mean_and_deviation(exact_matches(results, "dev"))
+        row[on] = mean_and_deviation(scores)
+        if len(scores) > 1:
+            row[f"{on} by seed"] = ", ".join(f"{score:.1f}" for score in scores)
+        row["Training minutes"] = minutes(results)
+        row["CPU"] = cpus(results)
+        rows.append(row)
+    return rows
+
+
+def remark(study: str, kept: Path) -> str:
+    folder, text = REMARKS[study]
+    probes = read_probes(kept / folder) if folder else {}
+    scores = {}
+    for name, results in probes.items():
+        on = main_set(results[0]["metrics"])
+        scores[name] = mean_and_deviation(exact_matches(results, on))
+    return text.format_map(scores)
+
+
+def headline_table(kept: Path) -> list[Row]:
+    rows = []
+    for study, title in HEADLINES.items():
+        baseline, *methods = report(kept / study).tables["results"]
+        on = main_set(baseline)
+        others = ", ".join(f"{method['Method']} {method[on]}" for method in methods)
+        if study in REMARKS:
+            others += f" ({remark(study, kept)})"
+        rows.append({"Task and model": title, "Seeds": baseline["Runs"], "Supervised": baseline[on], "Others": others})
+    return rows
+
+
+def table(name: str, kept: Path) -> list[Row]:
+    """The rows that a marker asks for."""
+    if name == "headline":
+        return headline_table(kept)
+    folder_name, _, kind = name.partition(" ")
+    folder = kept / folder_name
+    if not any(folder.rglob("result.json")):
+        raise MetacompError(f"The table '{name}' needs finished runs in {folder}, and there are none.")
+    if kind == "results":
+        return results_table(folder)
+    if kind == "runs":
+        return runs_table(folder)
+    if kind == "probes":
+        return probes_table(folder)
+    tables = report(folder).tables
+    if kind not in tables:
+        raise MetacompError(f"{folder_name} has no table '{kind}'. It has: runs, {', '.join(tables)}.")
+    return tables[kind]
+
+
+def markdown(rows: list[Row]) -> str:
+    """A column with nothing to show is left out, such as the p-values of a study with one seed."""
+    header = []
+    for row in rows:
+        header += [title for title in row if title not in header]
+    header = [title for title in header if any(row.get(title, "") not in ("", "n/a") for row in rows)]
+    rule = ["---" if title in TEXT_COLUMNS else "--:" for title in header]
+    body = [[row.get(title, "") for title in header] for row in rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, rule, *body])
+
+
+def regenerate(text: str, kept: Path = RESULTS) -> str:
+    """A page's text, with each marked table made afresh."""
+
+    def fill(marked: re.Match[str]) -> str:
+        name = marked["name"]
+        return f"{OPENING} {name} -->\n{markdown(table(name, kept))}<!-- end -->"
+
+    filled, count = MARKED.subn(fill, text)
+    if count != text.count(OPENING):
+        raise MetacompError("Each table marker needs a line of its own, then only table rows, then <!-- end -->.")
+    return filled
+
+
+def pages() -> list[Path]:
+    return [ROOT / "README.md", ROOT / "docs" / "results.md", *sorted(RESULTS.glob("*/README.md"))]
+
+
+def main() -> None:
+    for page in pages():
+        old = page.read_text(encoding="utf-8")
+        try:
+            new = regenerate(old)
+        except MetacompError as error:
+            sys.exit(f"{page}: {error}")
+        if new != old:
+            write_text(page, new)
+            print(f"Updated {page}")
+
+
+if __name__ == "__main__":
+    main()

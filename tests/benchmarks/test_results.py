@@ -1,0 +1,86 @@
+"""The study files in `benchmarks/results`, the runs kept beside them and the docs' tables all agree."""
+
+import json
+import re
+import shutil
+
+import pytest
+import tables
+from support import ROOT
+
+from metacomp.core.errors import MetacompError
+from metacomp.experiments.study.protocol import Study
+from metacomp.experiments.study.spec import load_spec
+
+RESULTS = ROOT / "benchmarks" / "results"
+MANUAL = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+# The studies that the manual has a table for.
+SECTIONS = re.findall(r"<!-- table: (\w+) results -->", MANUAL)
+
+
+def marked(name):
+    return f"<!-- table: {name} -->\n<!-- end -->\n"
+
+
+@pytest.mark.parametrize("page", tables.pages(), ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_committed_tables_are_the_generated_ones(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == tables.regenerate(text), "Run `make tables`."
+
+
+def test_a_changed_number_in_a_page_is_caught_and_put_right(tmp_path, monkeypatch):
+    right = tables.regenerate(f"Before 1.0.\n\n{marked('jump results')}\nAfter.\n")
+    wrong = right.replace(" ± ", "1 ± ", 1)
+    assert wrong != right
+    page = tmp_path / "README.md"
+    page.write_text(wrong, encoding="utf-8")
+    monkeypatch.setattr(tables, "pages", lambda: [page])
+    tables.main()
+    assert page.read_text(encoding="utf-8") == right
+    assert right.startswith("Before 1.0.\n\n")
+    assert right.endswith("\n\nAfter.\n")
+
+
+@pytest.mark.parametrize("name", ["jump results", "jump runs", "jump_probes probes"])
+def test_a_changed_number_in_a_run_is_caught(name, tmp_path):
+    folder = name.split()[0]
+    shutil.copytree(RESULTS / folder, tmp_path / folder)
+    before = tables.regenerate(marked(name), tmp_path)
+    path = min(tmp_path.rglob("result.json"))
+    result = json.loads(path.read_bytes())
+    result["metrics"]["test"]["exact_match"] = 0.25
+    result["training_seconds"] += 600
+    path.write_text(json.dumps(result), encoding="utf-8")
+    assert tables.regenerate(before, tmp_path) != before
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (marked("jupm results"), "needs finished runs"),
+        (marked("jump tuning"), "has no table 'tuning'"),
+        (f"<!-- table: jump runs -->\nProse that must not be lost.\n{marked('jump results')}", "<!-- end -->"),
+    ],
+    ids=["folder", "kind", "no end"],
+)
+def test_a_wrong_marker_is_refused(text, complaint):
+    with pytest.raises(MetacompError, match=complaint):
+        tables.regenerate(text)
+
+
+def test_each_finished_study_has_a_readme_and_a_table():
+    studies = [path.parent for path in RESULTS.glob("*/study.json")]
+    finished = {study.name for study in studies if tables.report(study).finished}
+    assert set(SECTIONS) == finished != set()
+    for name in finished:
+        readme = (RESULTS / name / "README.md").read_text(encoding="utf-8")
+        assert f"<!-- table: {name} runs -->" in readme
+        assert f"(../benchmarks/results/{name}/README.md)" in MANUAL
+
+
+@pytest.mark.parametrize("name", SECTIONS)
+def test_a_study_file_still_means_the_runs_that_are_kept(name):
+    study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
+    meant = study.tuning_runs() + [config for entry in study.entries for config in study.choice(entry).testing]
+    kept = {str(path.parent) for path in (RESULTS / name).rglob("result.json")}
+    assert kept == {config["output_dir"] for config in meant}
