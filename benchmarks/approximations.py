@@ -9,15 +9,15 @@ from statistics import fmean
 import torch
 from measuring import flat, named_run, reopen
 
-from metacomp.experiments.runs.training import Training
+from metacomp.experiments.runs.prepare import PreparedNetwork
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.objectives import Maml
 
 BATCHES = 2
 
 
-def gradient(run: Training, step: int, kind: str) -> torch.Tensor:
-    objective = Maml(inner_lr=run.plan.objective.inner_lr, gradient=kind)
+def gradient(run: PreparedNetwork, step: int, kind: str) -> torch.Tensor:
+    objective = Maml(inner_lr=run.learner.objective.inner_lr, gradient=kind)
     return flat(objective(run.learner.theta(), *run.learner.losses(run.data.batch(step))).gradient)
 
 

@@ -18,9 +18,9 @@ def clauses(*examples: Example) -> set[str]:
 
 
 if __name__ == "__main__":
-    plan = RunSettings.of(resolve(["dataset=scan_mcd1", "augment=geca", *sys.argv[1:]]))
-    corpus = plan.dataset.load(plan.store)
-    new, dev = plan.augmented(corpus), corpus.evaluation["dev"]
+    settings = RunSettings.of(resolve(["dataset=scan_mcd1", "augment=geca", *sys.argv[1:]]))
+    corpus = settings.dataset.load(settings.store)
+    new, dev = settings.augment.of_corpus(corpus, settings.store.cache_dir), corpus.evaluation["dev"]
     right = [example for example in new if is_right(example)]
     seen, made = clauses(*corpus.train), clauses(*right)
     held_out = clauses(*dev) - seen

@@ -8,10 +8,13 @@ import sys
 from collections import Counter
 
 import numpy as np
-from measuring import named_run, reopen
+from measuring import named_run
 from scipy.special import softmax
 
 from metacomp.datamodules.example import Corpus
+from metacomp.experiments.config.composing import with_local_paths
+from metacomp.experiments.runs.prepare import prepare_network
+from metacomp.experiments.runs.run import Run
 
 
 def exposures(corpus: Corpus) -> list[int]:
@@ -26,10 +29,11 @@ def exposures(corpus: Corpus) -> list[int]:
 
 
 if __name__ == "__main__":
-    run = reopen(named_run(sys.argv[1:], weights=False))
-    if "gen" not in run.corpus.evaluation or run.data.pool.neighbours is None:
+    run = Run(with_local_paths(named_run(sys.argv[1:], weights=False).config()))
+    corpus, pool = run.data.corpus, prepare_network(run).data.pool
+    if "gen" not in corpus.evaluation or pool.neighbours is None:
         sys.exit(__doc__)
-    partners, (ids, scores) = run.plan.kernel, run.data.pool.neighbours
+    partners, (ids, scores) = pool.partners, pool.neighbours
     chance = softmax(scores / partners.temperature, axis=1)
     near, filler = (
         partners.neighbour_share * np.bincount(ids.ravel(), weights.ravel(), len(ids))
@@ -37,6 +41,6 @@ if __name__ == "__main__":
     )
     draws = near + 1 - partners.neighbour_share
     print(f"lists filled up with examples of zero similarity: {(scores[:, -1] == 0).sum()} of {len(ids)}")
-    for row in exposures(run.corpus):
-        words = " ".join(run.corpus.train[row].source)
+    for row in exposures(corpus):
+        words = " ".join(corpus.train[row].source)
         print(f"line {row + 1}: {draws[row]:.1f} an epoch, {filler[row]:.1f} as filler: {words}")

@@ -12,13 +12,13 @@ import torch
 from measuring import flat, named_run, reopen
 from rapidfuzz.distance import Levenshtein
 
-from metacomp.experiments.runs.training import Training
+from metacomp.experiments.runs.prepare import PreparedNetwork
 from metacomp.lightning_modules import checkpoints
 
 BATCHES = 12
 
 
-def edits(run: Training) -> dict[str, float]:
+def edits(run: PreparedNetwork) -> dict[str, float]:
     """The mean distance in source tokens from each training example to one partner."""
     pool, rng = run.data.pool, np.random.default_rng(0)
     sources = [ids.tolist() for ids in np.split(pool.sources.ids, pool.sources.starts[1:])]
@@ -30,11 +30,11 @@ def edits(run: Training) -> dict[str, float]:
     }
 
 
-def gradients(run: Training, step: int) -> dict[str, torch.Tensor]:
+def gradients(run: PreparedNetwork, step: int) -> dict[str, torch.Tensor]:
     theta, (train, partners) = run.learner.theta(), run.learner.losses(run.data.batch(step))
     unrelated, _ = run.learner.losses(run.data.batch(step + BATCHES))
     own, near, far = (flat(loss.value_and_gradient(theta)[1]) for loss in (train, partners, unrelated))
-    joint, maml = own + near, flat(run.plan.objective(theta, train, partners).gradient)
+    joint, maml = own + near, flat(run.learner.objective(theta, train, partners).gradient)
     return {
         "length of the meta-train gradient": own.norm(),
         "its cosine to the partners' gradient": torch.cosine_similarity(own, near, 0),

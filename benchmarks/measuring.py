@@ -15,7 +15,8 @@ import torch
 from metacomp.experiments.config.composing import resolve, with_local_paths
 from metacomp.experiments.runs.devices import cpu_name, share_of_cores, tune_process
 from metacomp.experiments.runs.folder import RunFolder
-from metacomp.experiments.runs.training import Training
+from metacomp.experiments.runs.prepare import PreparedNetwork, prepare_network
+from metacomp.experiments.runs.run import Run
 from metacomp.lightning_modules.batch_loss import Parameters
 
 
@@ -23,10 +24,10 @@ def announce() -> None:
     print(f"{cpu_name()}, {torch.get_num_threads()} threads, torch {torch.__version__}\n", flush=True)
 
 
-def training(*overrides: str) -> Training:
+def training(*overrides: str) -> PreparedNetwork:
     """A run as the command line would build it. Both sides of a comparison get the same allocator settings."""
     tune_process(share_of_cores(1))
-    return Training(resolve(["trainer=cpu", *overrides]))
+    return prepare_network(Run(resolve(["trainer=cpu", *overrides])))
 
 
 def named_run(arguments: list[str], *, weights: bool) -> RunFolder:
@@ -41,9 +42,9 @@ def named_run(arguments: list[str], *, weights: bool) -> RunFolder:
     return folder
 
 
-def reopen(folder: RunFolder) -> Training:
+def reopen(folder: RunFolder) -> PreparedNetwork:
     """A stored run as it was before its first step."""
-    return Training(with_local_paths(folder.config()))
+    return prepare_network(Run(with_local_paths(folder.config())))
 
 
 def flat(gradient: Parameters) -> torch.Tensor:

@@ -16,8 +16,8 @@ from measuring import announce, in_a_fresh_process, in_turns, peak_megabytes, ra
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from metacomp.datamodules.batching.pool import find_neighbours
 from metacomp.datamodules.example import Example
+from metacomp.datamodules.neighbours import find_neighbours
 from metacomp.experiments import api
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.config.run_settings import RunSettings
@@ -33,8 +33,8 @@ KERNELS = {
 
 def cogs(size: int = 0) -> list[Example]:
     """COGS train, filled up to `size` with copies that have one word changed."""
-    plan, rng = RunSettings.of(resolve(["dataset=cogs"])), random.Random(0)
-    train = list(plan.dataset.load(plan.store).train)
+    settings, rng = RunSettings.of(resolve(["dataset=cogs"])), random.Random(0)
+    train = list(settings.dataset.load(settings.store).train)
     for example in rng.choices(train, k=max(0, size - len(train))):
         source = list(example.source)
         source[rng.randrange(len(source))] = rng.choice(rng.choice(train).source)

@@ -17,7 +17,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from metacomp.datamodules.batching.batch import Batch
 from metacomp.datamodules.batching.noise import Noise, SeqMix
 from metacomp.datamodules.vocabulary import PAD
-from metacomp.experiments.runs.training import Training
+from metacomp.experiments.runs.prepare import PreparedNetwork
 from metacomp.lightning_modules.objectives import Maml, Objective, Supervised
 
 EXPERIMENTS = {"lstm": "scan_mcd1_lstm", "transformer": "cogs_transformer"}
@@ -27,9 +27,9 @@ MATMUL_SIZE = 2048
 Step = Callable[[int], None]
 
 
-def ours(run: Training, objective: Objective, noise: Noise | None = None) -> Step:
+def ours(run: PreparedNetwork, objective: Objective, noise: Noise | None = None) -> Step:
     learner = run.learner
-    optimizer = run.plan.optimizer.build(learner.parameters())
+    optimizer = run.learner.optimizer.build(learner.parameters())
 
     def step(number: int) -> None:
         run.data.noise, run.data.paired, theta = noise or Noise(), objective.paired, learner.theta()
@@ -42,7 +42,7 @@ def ours(run: Training, objective: Objective, noise: Noise | None = None) -> Ste
     return step
 
 
-def through_higher(run: Training) -> Step:
+def through_higher(run: PreparedNetwork) -> Step:
     model = Padded(run.learner.model, dropout=0.1)
     trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
     inner, outer = torch.optim.SGD(trainable, 1e-3), torch.optim.Adam(trainable)
@@ -62,7 +62,7 @@ def through_higher(run: Training) -> Step:
     return step
 
 
-def forward_operations(run: Training, batch: Batch) -> float:
+def forward_operations(run: PreparedNetwork, batch: Batch) -> float:
     """Twice the multiplications in one forward pass's matrix products, for the unpadded tokens alone."""
     model = run.learner.model
     s, t = ((tokens.ids != PAD).sum(1).double() for tokens in (batch.source, batch.target))

@@ -16,6 +16,7 @@ seed: 0
 output_dir: null  # runs/<a name made from the settings>
 data_dir: ${oc.env:METACOMP_DATA,null}
 cache_dir: null  # METACOMP_CACHE, or the user's cache folder
+accept_changed_code: false  # true continues with a run or study although your own modules were edited
 
 dataset:
   trees: null
@@ -76,5 +77,8 @@ evaluation:
   checkpoint: best
   average: 5
 
-# What a dataset or experiment wants of an option, should that option be chosen.
+# Settings of the metrics in evaluation.metrics, as in metric.bleu.tokenizer=zh. The rest come from metric/NAME.yaml.
+metric: {}
+
+# Settings that a dataset or experiment suggests for a noise or an augmenter. They apply only if that one is chosen.
 preset: {}

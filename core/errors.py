@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 
 class MetacompError(Exception):
-    """A fault that the user can mend. Its message gives the cause and the cure, and is shown without a traceback."""
+    """A fault that the user can fix. Its message gives the cause and the cure, and is shown without a traceback."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The cure for a name that is not known."""
-    close = difflib.get_close_matches(word, names := sorted(known), 1)
+    names = sorted(known)
+    close = difflib.get_close_matches(word, names, 1)
     return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(names)}."

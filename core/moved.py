@@ -14,7 +14,7 @@ MOVED_CLASSES = {
     "metacomp.datamodules.scan.Scan": "metacomp.datamodules.datasets.scan.Scan",
     "metacomp.datamodules.translation.FairseqFolder": "metacomp.datamodules.datasets.translation.FairseqFolder",
     "metacomp.datamodules.translation.Multi30k": "metacomp.datamodules.datasets.translation.Multi30k",
-    "metacomp.datamodules.geca.Augmentation": "metacomp.datamodules.augment.geca.Augmentation",
+    "metacomp.datamodules.geca.Augmentation": "metacomp.datamodules.augment.base.Augmenter",
     "metacomp.datamodules.geca.Geca": "metacomp.datamodules.augment.geca.Geca",
     "metacomp.datamodules.noise.Noise": "metacomp.datamodules.batching.noise.Noise",
     "metacomp.datamodules.noise.SeqMix": "metacomp.datamodules.batching.noise.SeqMix",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest
@@ -36,6 +37,14 @@ class Example:
         return " ".join(self.source), " ".join(self.target), self.case
 
 
+class NewExamples(NamedTuple):
+    """What one augmenter adds to training."""
+
+    examples: Sequence[Example]
+    share: float
+    """How much of the batches they fill."""
+
+
 @dataclass(frozen=True)
 class Corpus:
     train: Sequence[Example]
@@ -46,12 +55,11 @@ class Corpus:
     """An SQLite file that the targets query."""
     dev_held_out: bool = False
     """Whether dev was taken out of train."""
+    set_notes: Mapping[str, str] = field(default_factory=dict)
+    """A few words on what an evaluation set measures, shown beside its scores."""
+    spread: Literal["ci", "sd"] = "ci"
+    """What papers on this benchmark put after ±: the 95% interval, or the standard deviation."""
 
     def checksums(self) -> dict[str, str]:
         sets = {"train": self.train, **self.evaluation}
         return {name: digest([example.texts() for example in examples]) for name, examples in sets.items()}
-
-
-def may_select_on(name: str) -> bool:
-    """Whether a setting or a checkpoint may be chosen on this evaluation set."""
-    return name == "dev" or name.endswith("_dev")

@@ -1,6 +1,6 @@
 """What is worth knowing about a corpus before training on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -23,20 +23,32 @@ class SetSummary(NamedTuple):
 def summarise(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, SetSummary]:
     trained_on = {example.source for example in corpus.train}
 
-    def of(examples: Sequence[Example], is_train: bool) -> SetSummary:
-        sides = (
-            [(len(ids := vocabulary.encode_source(e.source)), ids.count(UNK)) for e in examples],
-            [(len(ids := vocabulary.encode_target(e.target)) - 1, ids.count(UNK)) for e in examples],
-        )
-        source, target = ([length for length, _ in side] for side in sides)
-        unseen = [sum(count for _, count in side) for side in sides]
+    def summarise_set(examples: Sequence[Example], is_train: bool) -> SetSummary:
+        sources = _measure(vocabulary.encode_source(example.source) for example in examples)
+        targets = _measure(vocabulary.encode_target(example.target)[:-1] for example in examples)
+        distinct = {(example.source, example.target) for example in examples}
         return SetSummary(
-            len(examples),
-            (fmean(source), fmean(target)),
-            (max(source), max(target)),
-            (unseen[0] / sum(source), unseen[1] / sum(target)),
-            len(examples) - len({(example.source, example.target) for example in examples}),
-            None if is_train else sum(example.source in trained_on for example in examples),
+            examples=len(examples),
+            mean_lengths=(sources.mean_length, targets.mean_length),
+            longest=(sources.longest, targets.longest),
+            unseen=(sources.unseen, targets.unseen),
+            duplicates=len(examples) - len(distinct),
+            in_train=None if is_train else sum(example.source in trained_on for example in examples),
         )
 
-    return {"train": of(corpus.train, True), **{name: of(e, False) for name, e in corpus.evaluation.items()}}
+    evaluation = {name: summarise_set(examples, is_train=False) for name, examples in corpus.evaluation.items()}
+    return {"train": summarise_set(corpus.train, is_train=True), **evaluation}
+
+
+class _Side(NamedTuple):
+    mean_length: float
+    longest: int
+    unseen: float
+
+
+def _measure(sentences: Iterable[list[int]]) -> _Side:
+    lengths, unseen = [], 0
+    for ids in sentences:
+        lengths.append(len(ids))
+        unseen += ids.count(UNK)
+    return _Side(fmean(lengths), max(lengths), unseen / sum(lengths))

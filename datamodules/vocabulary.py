@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Self
 
 import sentencepiece
 
@@ -122,20 +123,30 @@ class TokenTable:
 
 
 class Vocabulary:
-    def __init__(self, source: Iterable[str], target: Iterable[str], segmenter: Segmenter) -> None:
-        self.source, self.target, self.segmenter = TokenTable(source), TokenTable(target), segmenter
+    def __init__(self, source: Iterable[str], target: Iterable[str], segmenter: Segmenter | None = None) -> None:
+        """The tokens of each side. Without a segmenter, they are whole words."""
+        self.source = TokenTable(source)
+        self.target = TokenTable(target)
+        self.segmenter = segmenter or Segmenter()
 
     @classmethod
     def learn(cls, examples: Sequence[Example], tokens: str = "words", bpe_size: int = 10_000) -> "Vocabulary":
         if tokens not in ("words", "characters", "bpe"):
             raise MetacompError(f"There are no '{tokens}' tokens. Choose words, characters or bpe.")
         segmenter = BytePairs.learn(examples, bpe_size) if tokens == "bpe" else SEGMENTERS[tokens](b"")
+        return cls([], [], segmenter).extended(examples)
 
-        def by_frequency(sentences: Iterable[Words]) -> list[str]:
-            counts = Counter(token for words in sentences for token in segmenter.split(words))
-            return sorted(counts, key=lambda token: (-counts[token], token))
+    def extended(self, examples: Sequence[Example]) -> Self:
+        """With the tokens that only these examples have, the most frequent first. Known tokens keep their ids."""
 
-        return cls(by_frequency(e.source for e in examples), by_frequency(e.target for e in examples), segmenter)
+        def extend(table: TokenTable, sentences: Iterable[Words]) -> list[str]:
+            counts = Counter(token for words in sentences for token in self.segmenter.split(words))
+            unknown = [token for token in counts if token not in table.ids]
+            return table.tokens + sorted(unknown, key=lambda token: (-counts[token], token))
+
+        source = extend(self.source, (example.source for example in examples))
+        target = extend(self.target, (example.target for example in examples))
+        return type(self)(source, target, self.segmenter)
 
     def encode_source(self, words: Words) -> list[int]:
         return self.source.encode(self.segmenter.split(words))

@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until a command runs."""
 
+import ast
 import importlib
 import os
 import sys
@@ -15,7 +16,7 @@ COMMANDS = {
     "predict": "One prediction for each line of a file or of standard input.",
     "evaluate": "Score a finished run again, or on another file.",
     "neighbours": "Build a neighbour cache, or show the neighbours of a sentence.",
-    "augment": "Write the new examples that GECA makes.",
+    "augment": "Write the new examples that an augmenter, such as GECA, makes.",
     "split": "Make a compositional train, dev and test split of a file, or measure one.",
 }
 
@@ -32,7 +33,10 @@ def usage() -> str:
     def entry(name: str, text: str) -> str:
         return textwrap.fill(text, 110, initial_indent=f"  {name:<12}", subsequent_indent=" " * 14)
 
-    choices = [entry(group.name, " ".join(sorted(path.stem for path in group.glob("*.yaml")))) for group in groups]
+    choices = [
+        entry(group.name, " ".join(sorted({path.stem for path in group.glob("*.yaml")} - {"combined"})))
+        for group in groups
+    ]
     return "\n".join(
         [
             "usage: metacomp [COMMAND] [-m] [group=choice ...] [key=value ...]",
@@ -41,6 +45,7 @@ def usage() -> str:
             *(entry(name, text) for name, text in COMMANDS.items()),
             "\nConfig choices:",
             *choices,
+            "  Metrics are chosen with evaluation.metrics=[a,b]. augment and noise also take a list, to combine.",
             "\nOptions:",
             OPTIONS,
         ]
@@ -49,9 +54,11 @@ def usage() -> str:
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
-    command, words = (words[0], words[1:]) if words and words[0] in COMMANDS else ("", words)
-    if {"-h", "--help"} & set(words):
-        print(_module(command).__doc__.strip() if command not in ("", "train") else usage())  # type: ignore[union-attr]
+    command = "train"
+    if words and words[0] in COMMANDS:
+        command, *words = words
+    if "-h" in words or "--help" in words:
+        print(usage() if command == "train" else _help_text(command))
         return 0
     try:
         from metacomp.experiments.config.arguments import Arguments
@@ -59,20 +66,21 @@ def main(argv: list[str] | None = None) -> int:
 
         configure_logging()
         arguments = Arguments.parse(words, list(COMMANDS))
-        if command not in ("", "train") and (arguments.show_config or arguments.multirun):
+        if command != "train" and (arguments.show_config or arguments.multirun):
             raise MetacompError(f"Only train takes -m and --cfg. See metacomp {command} --help.")
-        return _module(command or "train").run(arguments) or 0  # type: ignore[attr-defined]
+        return importlib.import_module(f"metacomp.experiments.commands.{command}").run(arguments) or 0
     except MetacompError as error:
         print(f"Error: {error}", file=sys.stderr)
-    except BrokenPipeError:  # The reader has had enough, as `head` does.
+    except BrokenPipeError:  # The reader closed the pipe, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         print(f"Error: {error}. Check the path, its permissions and the free space.", file=sys.stderr)
     except KeyboardInterrupt:
-        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        print("Stopped. Run the same command to resume.", file=sys.stderr)
         return 130
     return 1
 
 
-def _module(command: str) -> object:
-    return importlib.import_module(f"metacomp.experiments.commands.{command}")
+def _help_text(command: str) -> str | None:
+    """The docstring of the command's module, read without importing it."""
+    return ast.get_docstring(ast.parse((Path(__file__).parent / "commands" / f"{command}.py").read_bytes()))

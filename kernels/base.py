@@ -23,7 +23,7 @@ class Kernel(Settings):
     """What the items are: the source's words, the target's words, or the target's `Tree`."""
 
     version: ClassVar[int] = 1
-    """Part of the cache's key. Raise it when a change to the code changes the scores."""
+    """Part of the cache's key. Raise it when the scores change through something other than your own Python files."""
 
     def similarity(self, a: Any, b: Any) -> float:
         if type(self).scorer is Kernel.scorer:

@@ -2,7 +2,7 @@
 
 A cache is a folder named after its content, with `ids.npy`, `scores.npy` and `blocks.json`. The last holds a checksum
 for each finished block of rows, so one rule serves a first build, an interrupted one and a damaged one: compute the
-blocks whose checksum does not hold.
+blocks whose checksum does not hold. It also holds a hash of the user's own kernel, so an edit rebuilds every block.
 """
 
 import json
@@ -20,6 +20,8 @@ from filelock import FileLock
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from metacomp.core.cache import class_path, code_of, nested_parts
+from metacomp.core.code import CodeHashes
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, replacing, write_json
 from metacomp.core.progress import progress
@@ -51,14 +53,18 @@ def cached_neighbours(
         )
     groups = group_numbers(sources)
     shape = len(items), min(k, len(items))
-    name = f"{type(kernel).__module__}.{type(kernel).__qualname__}"
-    key = digest([FORMAT, name, kernel.version, kernel.model_dump(mode="json"), shape, list(items), groups.tolist()])
-    cache = _CacheFolder(cache_dir / "neighbours" / key[:32], shape)
-    if cache.missing():
+    key = [FORMAT, class_path(kernel), kernel.version, kernel.model_dump(mode="json")]
+    key += [shape, list(items), groups.tolist()]
+    if nested := nested_parts(kernel):
+        key.append(nested)
+    cache = _CacheFolder(cache_dir / "neighbours" / digest(key)[:32], shape, code_of(kernel))
+    if cache.missing() or cache.saved_code != cache.code:
         cache.path.mkdir(parents=True, exist_ok=True)
         with FileLock(cache.path / "lock"):
             if starts := cache.missing():  # Another job may have built it while we waited.
                 _build(cache, starts, kernel, items, groups, threads or cpu_count())
+            elif cache.saved_code != cache.code:
+                cache.save()  # It was built before code was recorded. From now on an edit is noticed.
     return cache.open("r")
 
 
@@ -68,10 +74,12 @@ def group_numbers(sources: Sequence[Hashable]) -> np.ndarray:
 
 
 class _CacheFolder:
-    def __init__(self, path: Path, shape: tuple[int, int]) -> None:
+    def __init__(self, path: Path, shape: tuple[int, int], code: CodeHashes) -> None:
         self.path, self.shape = path, shape
         self.dtypes = {path / "ids.npy": np.dtype(np.int32), path / "scores.npy": np.dtype(np.float32)}
         self.checksums: dict[int, int] = {}
+        self.code = code
+        self.saved_code: CodeHashes = {}
 
     def open(self, mode: Any) -> Neighbours:
         arrays = [np.lib.format.open_memmap(path, mode) for path in self.dtypes]
@@ -81,7 +89,8 @@ class _CacheFolder:
 
     def create(self) -> None:
         # A mapped file that outgrows its disk kills the process with no message.
-        if (needed := 8 * self.shape[0] * self.shape[1]) > shutil.disk_usage(self.path).free:
+        needed = 8 * self.shape[0] * self.shape[1]
+        if needed > shutil.disk_usage(self.path).free:
             raise MetacompError(
                 f"The neighbour cache needs {needed / 1e9:.1f} GB, more than is free in {self.path.parent}. "
                 "Lower kernel.top_k, or set cache_dir."
@@ -91,17 +100,21 @@ class _CacheFolder:
                 np.lib.format.open_memmap(scratch, "w+", dtype, self.shape).flush()
 
     def missing(self) -> list[int]:
-        """The first row of each block that is unbuilt or damaged."""
+        """The first row of each block that is unbuilt, damaged, or built by other code."""
         try:
             arrays = self.open("r")
-            saved = json.loads((self.path / "blocks.json").read_bytes())["checksums"]
-            self.checksums = {start: value for start, value in saved if value == _checksum(arrays, start)}
+            saved = json.loads((self.path / "blocks.json").read_bytes())
+            self.saved_code = saved.get("code", {})
+            blocks = [] if self.saved_code and self.saved_code != self.code else saved["checksums"]
+            self.checksums = {start: value for start, value in blocks if value == _checksum(arrays, start)}
         except Exception:  # Whatever a damaged file makes its parser raise, the cure is the same.
             self.checksums = {}
         return [start for start in range(0, self.shape[0], BLOCK_ROWS) if start not in self.checksums]
 
     def save(self) -> None:
-        write_json(self.path / "blocks.json", {"format": FORMAT, "checksums": list(self.checksums.items())})
+        write_json(
+            self.path / "blocks.json", {"format": FORMAT, "code": self.code, "checksums": list(self.checksums.items())}
+        )
 
 
 def _checksum(arrays: Neighbours, start: int) -> int:

@@ -48,9 +48,9 @@ def average(paths: Sequence[Path]) -> Checkpoint:
 
 
 def check_fit(checkpoint: Checkpoint, weights: dict[str, torch.Tensor], vocabulary: str, complaint: str) -> None:
-    theirs, ours = (
-        {name: list(value.shape) for name, value in each.items()} for each in (checkpoint["state_dict"], weights)
-    )
+    """Refuse a checkpoint whose shapes are not those of `weights`, or whose vocabulary has another fingerprint."""
+    theirs = {name: list(value.shape) for name, value in checkpoint["state_dict"].items()}
+    ours = {name: list(value.shape) for name, value in weights.items()}
     for name in sorted(theirs | ours):
         if theirs.get(name) != ours.get(name):
             cause = f"{name} is {theirs.get(name, 'absent')} in one and {ours.get(name, 'absent')} in the other"

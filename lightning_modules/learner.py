@@ -2,11 +2,13 @@
 
 import math
 import time
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 from torch.func import functional_call
 
 from metacomp.core.errors import MetacompError
@@ -14,12 +16,15 @@ from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.batching.order import Stream, generator
 from metacomp.lightning_modules.batch_loss import BatchLoss, Parameters, norm
 from metacomp.lightning_modules.losses import SequenceLoss
+from metacomp.lightning_modules.models.output import as_output
 from metacomp.lightning_modules.objectives import Objective
 from metacomp.lightning_modules.optimisation import Adam
 
 
 class Learner(LightningModule):
     """`model(batch)` must give the log-probabilities (B, T, V) of the target, or (N, V) for its unpadded tokens.
+
+    A model with loss terms of its own gives a `ModelOutput`.
 
     The objective computes the whole gradient and sums it over processes, so optimisation is manual.
     """
@@ -40,6 +45,7 @@ class Learner(LightningModule):
         self.automatic_optimization = False
         self.dev_scores: list[float] = []
         """What the plateau schedule watches; higher is better."""
+        self._terms_of_pieces: dict[int, dict[str, Tensor]] = {}
 
     def theta(self) -> Parameters:
         return {name: value for name, value in self.model.named_parameters() if value.requires_grad}
@@ -50,52 +56,82 @@ class Learner(LightningModule):
         seeds = generator(self.seed, Stream.DROPOUT, batch.step, rank).integers(2**62, size=2).tolist()
         fixed: Parameters = {name: value for name, value in self.model.named_parameters() if not value.requires_grad}
         fixed |= dict(self.model.named_buffers())
+        self._terms_of_pieces = {}
 
         def loss_of(shard: Shard, seed: int) -> BatchLoss:
             def function(theta: Parameters, piece: Batch) -> Tensor:
                 with torch.autocast(self.device.type, torch.bfloat16, self.autocast, cache_enabled=False):
-                    log_probs = functional_call(self.model, fixed | theta, (piece,), strict=True)
-                return self.loss(log_probs, piece.target) / self.loss.divisor(shard)
+                    output = as_output(functional_call(self.model, fixed | theta, (piece,), strict=True))
+                divisor = self.loss.divisor(shard)
+                loss = self.loss(output.log_probs, piece.target) / divisor
+                if not output.loss_terms:
+                    return loss
+                terms = {name: term.sum() / divisor for name, term in output.loss_terms.items()}
+                if shard is batch.train:
+                    self._remember_terms(piece, loss, terms)
+                return loss + sum(terms.values())
 
             return BatchLoss(function, shard.pieces, seed, across_processes=processes > 1)
 
         return loss_of(batch.train, seeds[0]), loss_of(batch.test or Shard([], 0, 0), seeds[1])
 
+    def _remember_terms(self, piece: Batch, sequence_loss: Tensor, terms: Mapping[str, Tensor]) -> None:
+        """An objective may evaluate a piece again, at other parameters. The first time is the one to log."""
+        if "sequence" in terms:
+            raise MetacompError("The model has a loss term named 'sequence', as the main loss is. Rename it.")
+        values = {name: term.detach() for name, term in {"sequence": sequence_loss, **terms}.items()}
+        self._terms_of_pieces.setdefault(id(piece), values)
+
+    def _logged_terms(self) -> dict[str, float]:
+        """The meta-train loss term by term, over all pieces and processes. Empty if the model adds no term."""
+        pieces = [{name: float(term) for name, term in terms.items()} for terms in self._terms_of_pieces.values()]
+        if self.trainer.world_size > 1:
+            gathered: list[Any] = [None] * self.trainer.world_size
+            distributed.all_gather_object(gathered, pieces)
+            pieces = [piece for of_process in gathered for piece in of_process]
+        totals: dict[str, float] = defaultdict(float)
+        for piece in pieces:
+            for name, value in piece.items():
+                totals[f"train_loss_{name}"] += value
+        return totals
+
     def training_step(self, batch: PairedBatch) -> dict[str, Any]:
         if self.objective.paired and batch.test is None:
             raise MetacompError(f"{type(self.objective).__name__} needs partners. Give the DataModule paired=True.")
-        start, theta, (train, test) = time.perf_counter(), self.theta(), self.losses(batch)
+        start = time.perf_counter()
+        theta = self.theta()
+        train, test = self.losses(batch)
         gradient, train_loss, test_loss = self.objective(theta, train, test)
 
+        step = batch.step + 1
         figures = {"train_loss": float(train_loss), "gradient_norm": float(norm(gradient))}
         if test_loss is not None:
             figures["meta_test_loss"] = float(test_loss)
         if not all(map(math.isfinite, figures.values())):
             raise MetacompError(
-                f"The loss or its gradient is not finite at step {batch.step + 1}. "
+                f"The loss or its gradient is not finite at step {step}. "
                 "Lower optimizer.lr or objective.inner_lr, or set optimizer.clip_norm."
             )
         tokens = batch.train.tokens + (batch.test.tokens if batch.test else 0)
         figures["tokens_per_second"] = tokens / (time.perf_counter() - start)
-        steps = self.trainer.max_steps
-        figures["lr"] = self.optimizer.rate(batch.step, steps, self.dev_scores)
-        if (batch.step + 1) % self.trainer.log_every_n_steps == 0 or batch.step + 1 == steps:  # type: ignore[attr-defined]
+        figures["lr"] = self.optimizer.rate(batch.step, self.trainer.max_steps, self.dev_scores)
+        if step % self.trainer.log_every_n_steps == 0 or step == self.trainer.max_steps:  # type: ignore[attr-defined]
+            figures |= self._logged_terms()
             if test_loss is not None:  # It costs a forward pass, so only when it is logged.
                 figures["inner_gain"] = float(test.value(theta) - test_loss)
-            figures["step"] = batch.step + 1
+            figures["step"] = step
             for logger in self.loggers:
-                logger.log_metrics(figures, batch.step + 1)
+                logger.log_metrics(figures, step)
         self._update(theta, gradient, figures["gradient_norm"], figures["lr"])
         return figures
 
     def _update(self, theta: Parameters, gradient: Parameters, length: float, rate: float) -> None:
         optimizer, clip = self.optimizers(), self.optimizer.clip_norm
         assert not isinstance(optimizer, list)
+        if clip and length > clip:
+            gradient = {name: value * (clip / length) for name, value in gradient.items()}
         for name, parameter in theta.items():
-            # The fused optimiser needs each gradient laid out as its parameter is.
-            parameter.grad = (
-                gradient[name] * (clip / length) if clip and length > clip else gradient[name]
-            ).contiguous()
+            parameter.grad = gradient[name].contiguous()  # The fused optimiser needs it laid out as its parameter is.
         for group in optimizer.optimizer.param_groups:  # type: ignore[union-attr]
             group["lr"] = rate
         optimizer.step()

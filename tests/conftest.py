@@ -1,4 +1,7 @@
+import importlib
 import os
+import sys
+import textwrap
 from dataclasses import dataclass
 
 import pytest
@@ -64,6 +67,39 @@ def cli(capsys, tmp_path, monkeypatch):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    """Writes a module of the user's into the working folder, as if for a new process."""
+    monkeypatch.setattr(sys, "path", [path for path in sys.path if not path.startswith(str(tmp_path.parent))])
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # An edit within a second would not be noticed.
+    written = set()
+
+    def forget():
+        for name in written:
+            sys.modules.pop(name, None)
+        importlib.invalidate_caches()
+
+    def write(name, code):
+        (tmp_path / f"{name}.py").write_text("from metacomp.experiments.api import *\n" + textwrap.dedent(code))
+        written.add(name)
+        forget()
+
+    yield write
+    forget()
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Figures are slow, and have tests of their own."""
+    monkeypatch.setattr("metacomp.experiments.report.writing.plots", lambda analysis: [])
+
+
+@pytest.fixture
+def no_training(monkeypatch):
+    """Call it, and from then on any attempt to train fails the test."""
+    return lambda: monkeypatch.setattr("metacomp.experiments.runs.running.prepare", lambda run: pytest.fail("trained"))
 
 
 @pytest.fixture

@@ -6,9 +6,12 @@ import random
 import subprocess
 import sys
 import time
+import warnings
+from itertools import product
 from pathlib import Path
 
 import torch
+from pytorch_lightning import Trainer
 
 from metacomp.datamodules.batching.datamodule import Batching, PairedDataModule
 from metacomp.datamodules.datasets.scan import language
@@ -25,13 +28,15 @@ PROGRAM = [sys.executable, str(ROOT / "run.py")]
 MODELS = ["lstm", "transformer", "hybrid"]
 
 FILES = ["dataset=files", "dataset.train=train.tsv", "dataset.dev=dev.tsv", "dataset.test=test.tsv"]
+# In about a second it learns the toy files in part, so its predictions are some right and some wrong.
 TINY = [
     *FILES,
     "model=lstm_small",
-    "model.hidden=16",
+    "model.hidden=32",
     "model.layers=1",
-    "batch.size=8",
-    "trainer.max_steps=6",
+    "batch.size=16",
+    "optimizer.lr=0.03",
+    "trainer.max_steps=20",
     "trainer=cpu",
 ]
 
@@ -42,7 +47,12 @@ def commands(count, seed=0):
 
 
 def write_toy_files(folder):
-    examples = commands(81)
+    examples = []
+    ways, repeats = ["", "left", "right", "up", "down", "back"], {"": "", "twice": "X2", "thrice": "X3"}
+    for verb, way, times in product(["walk", "look", "run", "jump", "swim"], ways, repeats):
+        actions = [f"I_{word.upper()}" for word in (way, verb) if word]
+        examples.append(Example.from_text(f"{verb} {way} {times}", " ".join([*actions, repeats[times]]), verb))
+    examples = random.Random(0).sample(examples, 81)
     for name, part in ("train", examples[:60]), ("dev", examples[60:70]), ("test", examples[70:]):
         (folder / f"{name}.tsv").write_text(as_tsv(part))
 
@@ -72,6 +82,17 @@ def toy_model(kind, vocabulary, dropout=0.0, hidden=8, **options):
     return model
 
 
+def fit(learner, data, steps, **options):
+    quiet = {
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+    }
+    with warnings.catch_warnings(action="ignore"):
+        Trainer(max_steps=steps, accelerator="cpu", **quiet | options).fit(learner, data)
+
+
 def flat(gradient):
     return torch.cat([value.flatten() for value in gradient.values()])
 
@@ -82,6 +103,16 @@ def result(folder):
 
 def weights(folder, name="last"):
     return torch.load(Path(folder) / "checkpoints" / f"{name}.ckpt", weights_only=True)["state_dict"]
+
+
+def predictions(folder, name="test"):
+    return [line.split("\t")[2] for line in Path(folder, "predictions", f"{name}.tsv").read_text().splitlines()[1:]]
+
+
+def assert_it_learned(folder):
+    """Otherwise a comparison of two runs' predictions would compare blanks."""
+    assert len(set(predictions(folder))) > 5
+    assert result(folder)["metrics"]["test"]["exact_match"] > 0
 
 
 def start(*words, stdout=subprocess.DEVNULL):

@@ -1,1 +1,1 @@
-_target_: metacomp.datamodules.augment.geca.Augmentation
+_target_: metacomp.datamodules.augment.base.Augmenter

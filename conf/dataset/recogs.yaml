@@ -10,5 +10,6 @@ dataset:
 trainer:
   max_steps: 6000
 evaluation:
+  metrics: [exact_match, semantic_match]
   checkpoint: last
   every_steps: 1000

@@ -1,3 +1,7 @@
+# @package _global_
 defaults: [recogs, _self_]
-name: slog
-cogs_cases: false
+dataset:
+  name: slog
+  cogs_cases: false
+evaluation:
+  metrics: [exact_match]

@@ -23,8 +23,10 @@ methods:
       kernel.temperature: [0.25, 1, 4]
   GECA:
     overrides: [objective=supervised, augment=geca]
+    skip: [scan_mcd2_lstm]  # GECA finds one example there, which would fill 30% of every batch.
   GECA + Lev-MAML:
     overrides: [objective=maml, kernel=levenshtein, augment=geca]
+    skip: [scan_mcd2_lstm]
     grid:
       objective.inner_lr: [1e-4, 1e-3, 1e-2]
       kernel.temperature: [0.25, 1, 4]

@@ -1,51 +1,23 @@
 """Good-enough compositional augmentation (Andreas 2020)."""
 
-import json
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Annotated
 
 import numba
 import numpy as np
-from filelock import FileLock
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
-from metacomp.core.files import digest, write_json
-from metacomp.core.settings import Settings
+from metacomp.core.files import digest
 from metacomp.core.words import Words
+from metacomp.datamodules.augment.base import FORMAT, Augmenter
 from metacomp.datamodules.augment.templates import SEPARATOR, TemplateIndex, index_templates
-from metacomp.datamodules.example import MAX_TOKENS, Corpus, Example
-
-FORMAT = 1
-
-log = logging.getLogger(__name__)
+from metacomp.datamodules.example import MAX_TOKENS, Example
 
 
-class Augmentation(Settings):
-    """Makes new examples out of the training set. This one makes none."""
-
-    share: Annotated[float, Field(gt=0, lt=1)] = 0.3
-    """Of each batch."""
-
-    def __call__(self, examples: Sequence[Example], cache_dir: Path) -> list[Example]:
-        return []
-
-    def of_corpus(self, corpus: Corpus, cache_dir: Path) -> list[Example]:
-        """A dev set that was taken out of train looks new, and would be made again. It is kept out."""
-        barred = {example.source for example in corpus.evaluation["dev"]} if corpus.dev_held_out else set()
-        new = [example for example in self(corpus.train, cache_dir) if example.source not in barred]
-        sources = {example.source for example in new}
-        for name, examples in corpus.evaluation.items():
-            if made := sum(example.source in sources for example in examples):
-                log.info("The new examples include %d of the %d sources of %s.", made, len(examples), name)
-        return new
-
-
-class Geca(Augmentation):
+class Geca(Augmenter):
     """Two fragments that fill the same template are interchangeable: put each into the other's templates."""
 
     size: Annotated[int, Field(ge=1, le=16)] = 1
@@ -59,18 +31,13 @@ class Geca(Augmentation):
     variants: PositiveInt | None = 2
     """New examples from one template."""
     limit: PositiveInt = 1_000
-    seed: NonNegativeInt = 0
 
-    def __call__(self, examples: Sequence[Example], cache_dir: Path) -> list[Example]:
+    def _cache_file(self, examples: Sequence[Example]) -> Path:
+        if type(self) is not Geca:
+            return super()._cache_file(examples)
+        # GECA's own examples keep the names that the first release gave them.
         key = digest([FORMAT, self.model_dump(exclude={"share"}), [example.texts()[:2] for example in examples]])
-        path = cache_dir / "geca" / f"{key[:32]}.json"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if (pairs := _read(path)) is None:
-                log.info("Looking for interchangeable fragments in %s examples.", f"{len(examples):,}")
-                pairs = [example.texts()[:2] for example in self.generate(examples)]
-                write_json(path, {"format": FORMAT, "checksum": digest(pairs), "examples": pairs})
-        return [Example.from_text(source, target, origin=f"GECA's example '{source}'") for source, target in pairs]
+        return Path("geca", f"{key[:32]}.json")
 
     def generate(self, examples: Sequence[Example]) -> list[Example]:
         """Visit the templates in random order, one new example from each in turn, until there are enough."""
@@ -119,10 +86,9 @@ class _Swaps:
 
     def __init__(self, index: TemplateIndex) -> None:
         codes = np.random.default_rng(0).integers(2**64, size=len(index.spans) + 1, dtype=np.uint64)
-        self.fragments, self.sets = (
-            index.fragments,
-            reduce(np.add, (codes[column] for column in index.fragments.T)),
-        )  # Order-free.
+        self.fragments = index.fragments
+        # A sum of random codes names a fragment's set of spans, whatever their order.
+        self.sets = reduce(np.add, (codes[column] for column in index.fragments.T))
 
         order = np.argsort(index.templates, kind="stable")
         self.shared = order[_has_counterpart(index.templates[order], index.fragments[order])]
@@ -174,11 +140,3 @@ def _cut(words: Words, spans: dict[int, Words]) -> list[Words | int]:
         else:
             i += 1
     return [*template, words[kept:]]
-
-
-def _read(path: Path) -> list[tuple[str, ...]] | None:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        record = json.loads(path.read_bytes())
-        if record["checksum"] == digest(record["examples"]):
-            return record["examples"]
-    return None

@@ -9,6 +9,9 @@ from torch import Tensor
 
 from metacomp.datamodules.vocabulary import BOS, PAD
 
+NOTHING = -1
+"""In `Tokens.other`, stands for a vector of zeros: a mixed position that was then dropped."""
+
 
 class Tokens(NamedTuple):
     """Ids (B, T), padded on the right. Noise makes a position `weight * ids + (1 - weight) * other`."""
@@ -23,14 +26,23 @@ class Tokens(NamedTuple):
             return table(self.ids)
         if self.other is None:
             return table(self.ids) * self.weight[..., None]
-        other, own = table(torch.stack([self.other, self.ids]))
+        other, own = table(torch.stack([self.other.clamp(min=0), self.ids]))
+        other = other * (self.other != NOTHING)[..., None]
         return torch.lerp(other, own, self.weight[..., None].to(own))
+
+    def without(self, dropped: Tensor) -> "Tokens":
+        """With a vector of zeros wherever `dropped` (B, T) is true."""
+        kept = (~dropped).float()
+        weight = kept if self.weight is None else self.weight * kept
+        other = None if self.other is None else self.other.masked_fill(dropped, NOTHING)
+        return Tokens(self.ids, weight, other)
 
     def select(self, index: Any) -> "Tokens":
         return Tokens(self.ids[index], *(part if part is None else part[index] for part in self[1:]))
 
     def rows(self, rows: Tensor) -> "Tokens":
-        return self.select((rows, slice(int((self.ids[rows] != PAD).sum(1).max()))))
+        longest = int((self.ids[rows] != PAD).sum(1).max())
+        return self.select((rows, slice(longest)))
 
     def shifted(self) -> "Tokens":
         """What a decoder reads before it writes each of these."""

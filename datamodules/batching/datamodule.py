@@ -13,10 +13,12 @@ from pytorch_lightning import LightningDataModule
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
 from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
+from metacomp.datamodules.batching.mixing import MixedBySize, MixedByTokens
 from metacomp.datamodules.batching.noise import Noise
-from metacomp.datamodules.batching.order import BySize, ByTokens, Stream, generator, token_cuts
-from metacomp.datamodules.batching.pool import Pool, find_neighbours
-from metacomp.datamodules.example import Example
+from metacomp.datamodules.batching.order import Stream, generator, token_cuts
+from metacomp.datamodules.batching.pool import Pool
+from metacomp.datamodules.example import Example, NewExamples
+from metacomp.datamodules.neighbours import comparable_rows, find_neighbours
 from metacomp.datamodules.targets.trees import TreeFormat
 from metacomp.datamodules.vocabulary import PAD, Vocabulary
 from metacomp.kernels.partners import Partners
@@ -31,10 +33,16 @@ class Batching(Settings):
     """Batches in a step."""
 
 
+def uses_kernel(paired: bool, noise: Noise) -> bool:
+    """Whether anything draws partners from the kernel: an objective that takes pairs, or the noise."""
+    return paired or noise.uses_kernel
+
+
 class PairedDataModule(LightningDataModule):
     """An endless stream in which each step's batch is a pure function of the seed and the step.
 
-    `augmented` examples make up `augmented_share` of each batch. With `paired=False` there are no meta-test batches.
+    `augmented` examples make up `augmented_share` of the batches; `new_examples` are further groups with a share each.
+    With `paired=False` there are no meta-test batches.
     """
 
     def __init__(
@@ -49,19 +57,24 @@ class PairedDataModule(LightningDataModule):
         paired: bool = True,
         augmented: Sequence[Example] = (),
         augmented_share: float = 0.3,
+        new_examples: Sequence[NewExamples] = (),
         trees: TreeFormat | None = None,
         cache_dir: Path | None = None,
         threads: int | None = None,
     ) -> None:
         super().__init__()
         self.seed, self.batching, self.noise, self.paired = seed, batching, noise, paired
-        self.originals, self.augmented = len(examples), len(augmented)
-        self.share = augmented_share if augmented else 0.0
+        groups = [group for group in (NewExamples(augmented, augmented_share), *new_examples) if group.examples]
+        everything = [*examples, *(example for group in groups for example in group.examples)]
+        self.originals = len(examples)
+        self.augmented = len(everything) - len(examples)
+        self.share = sum(group.share for group in groups)
 
-        everything, neighbours = [*examples, *augmented], None
-        if partners.similarity is not None and (paired or noise.uses_kernel):
+        neighbours = compared = None
+        if partners.similarity is not None and uses_kernel(paired, noise):
+            compared = comparable_rows(everything, self.originals, partners.similarity, trees)
             neighbours = find_neighbours(
-                everything,
+                [everything[row] for row in compared],
                 partners.similarity,
                 partners.top_k,
                 cache_dir=cache_dir,
@@ -69,19 +82,19 @@ class PairedDataModule(LightningDataModule):
                 characters=vocabulary.segmenter.kind == "characters",
                 threads=threads,
             )
-        self.pool = Pool(everything, vocabulary, partners, neighbours)
-        self.order = self._order(examples)
+        self.pool = Pool(everything, vocabulary, partners, neighbours, compared)
+        self.order = self._order(everything, groups)
 
-    def _order(self, examples: Sequence[Example]) -> BySize | ByTokens:
-        if (budget := self.batching.tokens) is None:
-            return BySize(self.originals, max(1, round(self.batching.size * (1 - self.share))), self.seed)
-        lengths = self.pool.lengths[: self.originals]
+    def _order(self, examples: Sequence[Example], groups: Sequence[NewExamples]) -> MixedBySize | MixedByTokens:
+        budget, lengths = self.batching.tokens, self.pool.lengths
+        if budget is None:
+            return MixedBySize(self.originals, groups, self.batching.size, self.seed)
         if lengths.max() > budget:
             raise MetacompError(
                 f"{examples[int(lengths.argmax())].origin}: {lengths.max()} tokens do not fit in "
                 f"batch.tokens={budget}. Raise batch.tokens, or remove the sentence."
             )
-        return ByTokens(lengths, round(budget * (1 - self.share)), self.seed)
+        return MixedByTokens(lengths, groups, budget, self.seed)
 
     def describe(self) -> str:
         size = f"{self.batching.tokens} tokens" if self.batching.tokens else f"{self.batching.size} examples"
@@ -94,14 +107,7 @@ class PairedDataModule(LightningDataModule):
 
     def rows(self, number: int) -> np.ndarray:
         """The examples of a meta-train batch."""
-        rows = self.order(number)
-        if not self.share:
-            return rows
-        extra = (
-            round(len(rows) * self.share / (1 - self.share)) if self.batching.tokens else self.batching.size - len(rows)
-        )
-        new = generator(self.seed, Stream.AUGMENTED, number).integers(self.augmented, size=extra)
-        return np.concatenate([rows, self.originals + new])
+        return self.order(number)
 
     def batch(self, step: int, rank: int = 0, processes: int = 1) -> PairedBatch:
         train, test = [], []
@@ -123,10 +129,9 @@ class PairedDataModule(LightningDataModule):
 
     def train_dataloader(self) -> Iterator[PairedBatch]:
         # A generator starts late, so a resumed trainer has its step by then.
-        trainer = self.trainer
-        first, rank, processes = (
-            (trainer.global_step, trainer.global_rank, trainer.world_size) if trainer else (0, 0, 1)
-        )
+        first, rank, processes = 0, 0, 1
+        if self.trainer:
+            first, rank, processes = self.trainer.global_step, self.trainer.global_rank, self.trainer.world_size
         for step in count(first):
             yield self.batch(step, rank, processes)
 

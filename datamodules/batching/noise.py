@@ -1,12 +1,13 @@
 """Token noise for training batches: SeqMix (Guo, Kim & Rush 2020) and its baselines."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from torch import Tensor
 
+from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
 from metacomp.datamodules.batching.batch import Batch, Sequences, Tokens
 from metacomp.datamodules.batching.pool import Pool
@@ -14,14 +15,44 @@ from metacomp.datamodules.vocabulary import EOS, PAD, SPECIALS
 
 
 class Noise(Settings):
-    """Makes the batch of some rows of the pool. This one adds no noise."""
+    """Changes each training batch. A subclass declares its settings as fields and defines `apply`.
 
-    @property
-    def uses_kernel(self) -> bool:
-        return False
+    This base class changes nothing.
+    """
+
+    uses_kernel: ClassVar[bool] = False
+    """Whether it draws partners with `pool.similar`."""
+
+    def apply(self, batch: Batch, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
+        """`batch` holds these rows of the pool, perhaps changed by an earlier noise."""
+        return batch
 
     def __call__(self, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
-        return pool.batch(rows)
+        return self.apply(pool.batch(rows), pool, rows, rng)
+
+
+class CombinedNoise(Noise):
+    """Several noises, one after another."""
+
+    parts: Annotated[dict[str, Noise], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        for name, noise in list(self.parts.items())[1:]:
+            if type(noise).__call__ is not Noise.__call__:
+                raise ValueError(f"{name} makes its own batch, in __call__. List it first, or define apply instead")
+        return self
+
+    @property
+    def uses_kernel(self) -> bool:  # type: ignore[override]
+        return any(noise.uses_kernel for noise in self.parts.values())
+
+    def __call__(self, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
+        first, *others = self.parts.values()
+        batch = first(pool, rows, rng)
+        for noise in others:
+            batch = noise.apply(batch, pool, rows, rng)
+        return batch
 
 
 class SeqMix(Noise):
@@ -35,21 +66,23 @@ class SeqMix(Noise):
     """Repeat a partner whose source is at most half as long, up to the example's length."""
 
     @property
-    def uses_kernel(self) -> bool:
+    def uses_kernel(self) -> bool:  # type: ignore[override]
         return self.partners == "kernel"
 
-    def __call__(self, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
+    def apply(self, batch: Batch, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
         others = self._draw_partners(pool, rows, rng)
         lam = rng.beta(self.alpha, self.alpha, (len(rows), 1))
         lam = np.maximum(lam, 1 - lam)
         short = self.repeat_short & (2 * pool.sources.lengths[others] <= pool.sources.lengths[rows])
 
-        def mix(side: Sequences, ends: bool) -> Tokens:
-            ids = side.padded(rows)
+        def mix(ids: Tensor, side: Sequences, ends: bool) -> Tokens:
             weight = rng.random(ids.shape) < lam if self.hard else np.broadcast_to(lam, ids.shape)
-            return Tokens(ids, torch.tensor(weight, dtype=torch.float32), _aligned(side, rows, others, short, ends))
+            return Tokens(ids, torch.tensor(weight, dtype=torch.float32), _aligned(side, others, ids, short, ends))
 
-        return Batch.of(mix(pool.sources, ends=False), mix(pool.targets, ends=True))
+        source = mix(batch.source.ids, pool.sources, ends=False)
+        target = mix(batch.target.ids, pool.targets, ends=True)
+        previous = target.shifted()._replace(ids=batch.previous.ids)
+        return Batch(_keep_dropped(source, batch.source), _keep_dropped(previous, batch.previous), target)
 
     def _draw_partners(self, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.partners == "length":
@@ -57,14 +90,27 @@ class SeqMix(Noise):
         return pool.similar(rows, rng) if self.uses_kernel else rng.permutation(rows)
 
 
-def _aligned(side: Sequences, rows: np.ndarray, others: np.ndarray, repeat: np.ndarray, ends: bool) -> Tensor:
-    """The partners' ids, cut or padded to the rows' lengths. A repeated target ends where its row's does."""
-    own, theirs = side.lengths[rows, None], side.lengths[others, None]
-    places = np.arange(own.max())
-    plain = np.where(places < theirs, side.ids.take(side.starts[others, None] + places, mode="clip"), PAD)
-    cycled = np.where(ends & (places == own - 1), EOS, side.ids[side.starts[others, None] + places % (theirs - ends)])
-    ids = np.where(repeat[:, None] & (theirs < own), cycled, plain)
-    return torch.from_numpy(np.where(places < own, ids, PAD).astype(np.int64))
+def _aligned(side: Sequences, others: np.ndarray, like: Tensor, repeat: np.ndarray, ends: bool) -> Tensor:
+    """The partners' ids, cut or padded to the rows of `like`. A repeated target ends where its row does."""
+    own_lengths = (like != PAD).sum(1, keepdim=True).numpy()
+    lengths, starts = side.lengths[others, None], side.starts[others, None]
+    places = np.arange(like.shape[1])
+    once = np.where(places < lengths, side.ids.take(starts + places, mode="clip"), PAD)
+    repeated = side.ids[starts + places % (lengths - 1 if ends else lengths)]
+    if ends:
+        repeated = np.where(places == own_lengths - 1, EOS, repeated)
+    ids = np.where(repeat[:, None] & (lengths < own_lengths), repeated, once)
+    return torch.from_numpy(np.where(places < own_lengths, ids, PAD).astype(np.int64))
+
+
+def _keep_dropped(mixed: Tokens, before: Tokens) -> Tokens:
+    """A position that an earlier noise dropped stays dropped."""
+    if before.weight is None:
+        return mixed
+    dropped = before.weight == 0
+    if before.other is not None or not (dropped | (before.weight == 1)).all():
+        raise MetacompError("SeqMix cannot mix tokens that an earlier noise has mixed or scaled. Use it once, first.")
+    return mixed.without(dropped)
 
 
 class WordDrop(Noise):
@@ -72,12 +118,11 @@ class WordDrop(Noise):
 
     rate: Annotated[float, Field(ge=0, lt=1)] = 0.1
 
-    def __call__(self, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
+    def apply(self, batch: Batch, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
         def drop(tokens: Tokens) -> Tokens:
-            kept = torch.from_numpy(rng.random(tokens.ids.shape) >= self.rate) | (tokens.ids < SPECIALS)
-            return Tokens(tokens.ids, kept.float())
+            chosen = torch.from_numpy(rng.random(tokens.ids.shape) < self.rate)
+            return tokens.without(chosen & (tokens.ids >= SPECIALS))
 
-        batch = pool.batch(rows)
         return Batch(drop(batch.source), drop(batch.previous), batch.target)
 
 
@@ -86,15 +131,23 @@ class SwitchOut(Noise):
 
     tau: PositiveFloat = 0.8
 
-    def __call__(self, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
-        def switch(side: Sequences, size: int) -> Tokens:
-            ids, choices = side.padded(rows).numpy(), size - SPECIALS
-            words = ids >= SPECIALS
-            lengths, counts = words.sum(1, keepdims=True), np.arange(ids.shape[1] + 1)
-            cumulative = np.where(counts <= lengths, np.exp(-counts / self.tau), 0).cumsum(1)
-            n = (cumulative < rng.random((len(ids), 1)) * cumulative[:, -1:]).sum(1, keepdims=True)
-            another = SPECIALS + (ids - SPECIALS + rng.integers(1, max(choices, 2), ids.shape)) % choices
-            return Tokens(torch.from_numpy(np.where(words & (rng.random(ids.shape) * lengths < n), another, ids)))
+    def apply(self, batch: Batch, pool: Pool, rows: np.ndarray, rng: np.random.Generator) -> Batch:
+        source = self._switch(batch.source, len(pool.vocabulary.source), rng)
+        target = self._switch(batch.target, len(pool.vocabulary.target), rng)
+        # The decoder reads each switched token one step after it is to write it.
+        before, after = batch.target.shifted().ids, target.shifted().ids
+        previous = batch.previous._replace(ids=torch.where(after != before, after, batch.previous.ids))
+        return Batch(source, previous, target)
 
-        vocabulary = pool.vocabulary
-        return Batch.of(switch(pool.sources, len(vocabulary.source)), switch(pool.targets, len(vocabulary.target)))
+    def _switch(self, tokens: Tokens, vocabulary_size: int, rng: np.random.Generator) -> Tokens:
+        ids = tokens.ids.numpy()
+        is_word = ids >= SPECIALS
+        lengths = is_word.sum(1, keepdims=True)
+        counts = np.arange(ids.shape[1] + 1)
+        cumulative = np.where(counts <= lengths, np.exp(-counts / self.tau), 0).cumsum(1)
+        n = (cumulative < rng.random((len(ids), 1)) * cumulative[:, -1:]).sum(1, keepdims=True)
+
+        words = vocabulary_size - SPECIALS
+        another = SPECIALS + (ids - SPECIALS + rng.integers(1, max(words, 2), ids.shape)) % words
+        switched = is_word & (rng.random(ids.shape) * lengths < n)
+        return tokens._replace(ids=torch.from_numpy(np.where(switched, another, ids)))

@@ -22,15 +22,18 @@ def generator(seed: int, stream: Stream, *place: int) -> np.random.Generator:
 
 
 class BySize:
-    """Shuffled epochs end to end, cut into batches of one size."""
+    """Shuffled epochs end to end, cut into batches. A size of 2.5 gives batches of 2 and 3 in turn."""
 
-    def __init__(self, examples: int, size: int, seed: int) -> None:
+    def __init__(self, examples: int, size: float, seed: int) -> None:
         self.examples, self.size = examples, size
         self.batches_per_epoch = examples / size
         self.epoch = lru_cache(2)(lambda epoch: generator(seed, Stream.ORDER, epoch).permutation(examples))
 
     def __call__(self, number: int) -> np.ndarray:
-        epochs, places = np.divmod(np.arange(number * self.size, (number + 1) * self.size), self.examples)
+        start, stop = int(number * self.size), int((number + 1) * self.size)
+        if start == stop:
+            return np.zeros(0, np.int64)
+        epochs, places = np.divmod(np.arange(start, stop), self.examples)
         return np.concatenate([self.epoch(int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)])
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import PositiveInt
 
@@ -21,6 +21,9 @@ HELD_OUT_MOST = 1_000
 class Dataset(Settings):
     """A subclass declares its settings as fields and defines `read`."""
 
+    scoring_fields: ClassVar[tuple[str, ...]] = ()
+    """The fields that only say what to score. A change to one scores a finished run again, without training."""
+
     name: str
     trees: TreeFormat | None = None
     tokens: Literal["words", "characters", "bpe"] = "words"
@@ -28,6 +31,10 @@ class Dataset(Settings):
 
     def read(self, store: BenchmarkStore) -> Corpus:
         raise NotImplementedError
+
+    def count_right(self, examples: Sequence[Example]) -> int | None:
+        """How many of some new examples are right, if the dataset has a way to tell."""
+        return None
 
     def load(self, store: BenchmarkStore) -> Corpus:
         """The corpus, with a dev set held out from train if it has none."""

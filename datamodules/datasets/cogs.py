@@ -14,6 +14,12 @@ from metacomp.datamodules.formats.text import find_file
 from metacomp.datamodules.targets.logical_form import variable_free
 
 STRUCTURAL = ("cp_recursion", "obj_pp_to_subj_pp", "pp_recursion")
+SET_NOTES = {
+    "dev": "in-distribution",
+    "test": "in-distribution",
+    "gen": "generalisation",
+    "gen_rest": "gen without gen_dev",
+}
 
 
 def _case_groups(gen: Sequence[Example]) -> dict[str, list[str]]:
@@ -32,7 +38,7 @@ class Cogs(Dataset):
             return [replace(e, target=variable_free(e)) for e in examples] if self.variable_free else examples
 
         gen = read_set("cogs/gen.tsv" if self.revision == 2022 else "cogs_2020/gen.tsv")
-        # Gen Dev was drawn from the 2020 gen, and four of its labels were mended since. So match it by sentence.
+        # Gen Dev was drawn from the 2020 gen, and four of its labels were corrected since. So match it by sentence.
         tuned_on = {example.source for example in read_set("cogs/gen_samples.tsv")}
         evaluation = {
             "dev": read_set("cogs/dev.tsv"),
@@ -41,11 +47,13 @@ class Cogs(Dataset):
             "gen_dev": [example for example in gen if example.source in tuned_on],
             "gen_rest": [example for example in gen if example.source not in tuned_on],
         }
-        return Corpus(read_set("cogs/train.tsv"), evaluation, _case_groups(gen))
+        return Corpus(read_set("cogs/train.tsv"), evaluation, _case_groups(gen), set_notes=SET_NOTES, spread="sd")
 
 
 class CogsFolder(Dataset):
     """The user's copy of ReCOGS or SLOG: `train.tsv`, and any of `dev.tsv`, `test.tsv` and `gen.tsv`."""
+
+    scoring_fields = ("gen",)
 
     folder: Path
     train: str = "train"

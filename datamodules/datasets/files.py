@@ -14,6 +14,7 @@ from metacomp.datamodules.formats.readers import FileLayout, Paths
 
 class Files(Dataset, FileLayout):
     prefix = "dataset."
+    scoring_fields = ("test", "sets", "database")
 
     train: Paths
     dev: Paths | None = None

@@ -1,7 +1,7 @@
 """SCAN (Lake & Baroni 2018): its grammar, and its splits."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
 from typing import Literal
@@ -13,6 +13,8 @@ from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.formats.readers import parse_scan_line
 
 PRIMITIVE_SHARE = 0.1
+FAMILIAR = "in-distribution"
+NOVEL = "generalisation"
 
 
 @cache
@@ -70,11 +72,15 @@ class Scan(Dataset):
             sets = {
                 name: [parse_scan_line(lines[i]) for i in indices[f"{name}Idxs"]] for name in ("train", "dev", "test")
             }
-            return Corpus(sets.pop("train"), sets)
+            return Corpus(sets.pop("train"), sets, set_notes={"dev": NOVEL, "test": NOVEL})
         if self.split == "simple":
             train, test = (
                 [*map(parse_scan_line, store.lines(f"scan/tasks_{name}_simple.txt"))] for name in ("train", "test")
             )
         else:
             train, test = generate(self.split)
-        return Corpus(train, {"test": test})
+        notes = {"dev": FAMILIAR, "test": FAMILIAR if self.split == "simple" else NOVEL}
+        return Corpus(train, {"test": test}, set_notes=notes)
+
+    def count_right(self, examples: Sequence[Example]) -> int:
+        return sum(map(is_right, examples))

@@ -28,6 +28,8 @@ class Multi30k(Dataset):
 class FairseqFolder(Dataset):
     """`<stem>.<language>` files. Their `@@ ` marks are undone, so that scores are on whole words."""
 
+    scoring_fields = ("test",)
+
     folder: Path
     source: str
     target: str

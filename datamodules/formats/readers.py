@@ -67,7 +67,7 @@ class FileLayout(Settings):
         if sum(map(bool, first)) < 2:
             raise MetacompError(
                 f"{path}, line {number}: only one cell is filled. If it is a title, delete it; otherwise give it "
-                f"a source and a target, parted by a tab, comma or semicolon (or set {self.prefix}delimiter)."
+                f"a source and a target, separated by a tab, comma or semicolon (or set {self.prefix}delimiter)."
             )
         names = [cell.casefold() for cell in first]
         header = self._has_header(path, rows)
@@ -154,7 +154,7 @@ class FileLayout(Settings):
                 value = fields.get(key) or ""
                 words = value if isinstance(value, list) else [value]
                 if not all(isinstance(word, str) and not NOT_TEXT.search(word) for word in words):
-                    raise MetacompError(f"{origin}: '{key}' must be text or a list of words. Mend it.")
+                    raise MetacompError(f"{origin}: '{key}' must be text or a list of words. Fix it.")
                 texts.append(" ".join(words))
             yield Example.from_text(texts[0], texts[1], texts[2], origin)
 
@@ -168,7 +168,7 @@ def _scan_lines(path: Path, lines: Sequence[str]) -> Iterator[Example]:
     for origin, line in _numbered(path, lines):
         words = line.split()
         if words[0] != "IN:" or words.count("OUT:") != 1:
-            raise MetacompError(f"{origin}: expected 'IN: source OUT: target'. Mend the line, or delete it.")
+            raise MetacompError(f"{origin}: expected 'IN: source OUT: target'. Fix the line, or delete it.")
         yield parse_scan_line(" ".join(words), origin)
 
 

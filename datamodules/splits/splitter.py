@@ -14,8 +14,7 @@ from metacomp.core.settings import Settings
 from metacomp.core.trees import Tree
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.splits.divergence import atoms, compounds, count_matrix
-from metacomp.datamodules.splits.mcd import most_divergent
+from metacomp.datamodules.splits.parts import atoms, compounds
 from metacomp.datamodules.targets.trees import TreeFormat, target_tree
 
 Share = Annotated[float, Field(gt=0, lt=0.5)]
@@ -62,6 +61,10 @@ class Splitter(Settings):
         }
 
     def _most_divergent(self, units: list[list[Example]], size: int, rng: np.random.Generator) -> list[int]:
+        # These are slow to import, and the command's help needs this class.
+        from metacomp.datamodules.splits.divergence import count_matrix
+        from metacomp.datamodules.splits.mcd import most_divergent
+
         atom_counts = count_matrix(units, lambda unit: (atom for e in unit for atom in atoms(e)))
         compound_counts = count_matrix(units, lambda unit: (part for e in unit for part in compounds(e, self.trees)))
         return np.flatnonzero(most_divergent(atom_counts, compound_counts, size, rng)).tolist()

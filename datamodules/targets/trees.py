@@ -85,7 +85,7 @@ def target_tree(example: Example, form: TreeFormat) -> Tree:
         raise MetacompError(too_large) from None
     except ValueError as error:
         raise MetacompError(
-            f"{example.origin}: the target is not a '{form}' tree: {error}. Mend it, or choose another tree format."
+            f"{example.origin}: the target is not a '{form}' tree: {error}. Fix it, or choose another tree format."
         ) from error
     level, nodes = [tree], 0
     for _ in range(MAX_DEPTH):

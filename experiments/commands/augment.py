@@ -1,9 +1,9 @@
 """usage: metacomp augment dataset=NAME [output=FILE] [key=value ...]
 
-Writes GECA's new examples as a TSV of source and target, with a header. It takes the settings of train.
+Writes an augmenter's new examples as a TSV of source and target, with a header. It takes the settings of train.
 
   output    the file to write (default: standard output)
-  augment   geca (default), with augment.size, augment.count, augment.limit, augment.seed and the rest
+  augment   geca (default), with augment.size, augment.count, augment.limit, augment.seed and the rest; or your own
 """
 
 import logging
@@ -12,11 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from metacomp.core.settings import Settings
-from metacomp.datamodules.datasets import scan
 from metacomp.datamodules.formats.writers import as_tsv, write_new
 from metacomp.experiments.config.arguments import Arguments, parse_override
-from metacomp.experiments.config.composing import resolve_one
-from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.experiments.config.composing import check_top_level_keys, resolve_one
 
 log = logging.getLogger(__name__)
 
@@ -26,14 +24,19 @@ class Augment(Settings):
 
 
 def run(arguments: Arguments) -> None:
-    settings, rest = arguments.take(Augment)
-    plan = RunSettings.of(resolve_one(replace(rest, overrides=[parse_override("augment=geca"), *rest.overrides])))
-    new = plan.augment.of_corpus(plan.dataset.load(plan.store), plan.store.cache_dir)
-    if settings.output:
-        write_new({settings.output: new})
+    check_top_level_keys(arguments, Augment.model_fields)
+    options, rest = arguments.take(Augment)
+    config = resolve_one(replace(rest, overrides=[parse_override("augment=geca"), *rest.overrides]))
+
+    from metacomp.experiments.config.run_settings import RunSettings
+
+    settings = RunSettings.of(config)
+    new = settings.augment.of_corpus(settings.dataset.load(settings.store), settings.store.cache_dir)
+    if options.output:
+        write_new({options.output: new})
     else:
         sys.stdout.write(as_tsv(new))
-    log.info("%s new examples%s.", f"{len(new):,}", f" are in {settings.output}" if settings.output else "")
-    if new and isinstance(plan.dataset, scan.Scan):
-        right = sum(map(scan.is_right, new))
-        log.info("%s of them (%.1f%%) are right by SCAN's grammar.", f"{right:,}", 100 * right / len(new))
+    log.info("%s new examples%s.", f"{len(new):,}", f" are in {options.output}" if options.output else "")
+    right = settings.dataset.count_right(new)
+    if new and right is not None:
+        log.info("%s of them (%.1f%%) are right by the dataset's own rules.", f"{right:,}", 100 * right / len(new))

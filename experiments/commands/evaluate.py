@@ -6,7 +6,7 @@ Predicts and scores the run's evaluation sets again, from the copies in its fold
   sets            which of its sets, such as [test] (default: all)
   input           a file of sources and targets to score in their place, or [source file,target file]
   layout.KEY      how to read it: format, source, target, case, header, delimiter, quoted (default: as in training)
-  metrics         such as [exact_match,bleu] (default: the run's)
+  metrics         such as [exact_match,bleu] (default: the run's), with metric.NAME.KEY and --config-dir as for report
   database        the SQLite file for execution accuracy (default: the run's, if it is still there)
   output_dir      a folder for the predictions
   format          table (default) or json
@@ -16,18 +16,18 @@ Predicts and scores the run's evaluation sets again, from the copies in its fold
 import json
 import logging
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.datamodules.example import Example
+from metacomp.datamodules.example import Example, check_length
 from metacomp.datamodules.formats.readers import FileLayout, Paths
+from metacomp.experiments.commands.run_choice import RunChoice
 from metacomp.experiments.config.arguments import Arguments
-from metacomp.experiments.config.composing import with_local_paths
-from metacomp.experiments.config.run_settings import RunSettings
-from metacomp.experiments.runs import display
-from metacomp.experiments.runs.folder import RunFolder, write_predictions
-from metacomp.experiments.runs.trained import RunChoice
-from metacomp.experiments.scoring.metrics import Metric, score
+from metacomp.experiments.config.composing import Config, check_metrics_are_used
+
+if TYPE_CHECKING:
+    from metacomp.experiments.runs.folder import RunFolder
+    from metacomp.experiments.scoring.base import Metric
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +36,22 @@ class Evaluate(RunChoice):
     sets: list[str] | None = None
     input: Paths | None = None
     layout: FileLayout | None = None
-    metrics: list[Metric] | None = None
+    metrics: list[str] | None = None
     database: Path | None = None
     output_dir: Path | None = None
     format: Literal["table", "json"] = "table"
 
 
 def run(arguments: Arguments) -> None:
-    settings = arguments.only(Evaluate)
+    changes, rest = arguments.take_metric_settings()
+    settings = rest.only(Evaluate)
+
+    from metacomp.experiments.runs import display
+    from metacomp.experiments.runs.database import database_of
+    from metacomp.experiments.runs.folder import RunFolder, write_predictions
+    from metacomp.experiments.scoring.base import PredictedSet
+    from metacomp.experiments.scoring.scores import predict_sets, score_set, with_exact_match
+
     trained, folder = settings.load(), RunFolder(settings.run)
     if settings.output_dir and settings.output_dir.resolve() == (folder.path / "predictions").resolve():
         raise MetacompError("output_dir would overwrite the run's own predictions. Name another folder.")
@@ -51,21 +59,41 @@ def run(arguments: Arguments) -> None:
         sets = {"input": _read(settings.input, settings.layout, trained.config["dataset"])}
     else:
         sets = _stored_sets(folder, settings.sets)
-    metrics = settings.metrics or trained.config["evaluation"]["metrics"]
-    database = _database(settings, trained.config) if "execution" in metrics else None
-    groups = (folder.record() or {})["case_groups"]
+    predictor = trained.predictor
+    for example in (example for examples in sets.values() for example in examples):
+        check_length(predictor.tokens(example.source), f"{example.origin}: the source")
 
-    stream = iter(trained.predict(example.texts()[0] for examples in sets.values() for example in examples))
-    scores = {}
-    for name, examples in sets.items():
-        predictions = [next(stream) for _ in examples]
-        scores[name] = score(examples, predictions, metrics, groups, database)
+    metrics = _metrics(settings.metrics, trained.config, changes, arguments.config_dir)
+    database = None
+    if any(metric.needs_database for metric in metrics.values()):
+        database = settings.database.read_bytes() if settings.database else database_of(trained.config)
+        if database is None:
+            log.warning("Execution accuracy is left out, because the database is not at hand. Set database=...")
+            metrics = {name: metric for name, metric in metrics.items() if not metric.needs_database}
+
+    scores, case_groups = {}, (folder.record() or {})["case_groups"]
+    for name, predictions in predict_sets(predictor, sets, trained.search).items():
+        predicted = PredictedSet(sets[name], predictions, database, predictor)
+        scores[name] = score_set(predicted, metrics, case_groups).scores
         if settings.output_dir:
-            write_predictions(settings.output_dir / f"{name}.tsv", examples, predictions)
+            write_predictions(settings.output_dir / f"{name}.tsv", sets[name], predictions)
     if settings.format == "json":
         print(json.dumps(scores, indent=2, ensure_ascii=False))
     else:
-        display.scores(scores, display.roles(trained.config["dataset"]))
+        infos = {name: metric.info() for name, metric in with_exact_match(metrics).items()}
+        display.scores(scores, infos, trained.result.get("set_notes", {}))
+
+
+def _metrics(names: list[str] | None, stored: Config, changes: Config, config_dir: Path | None) -> dict[str, "Metric"]:
+    """A metric that the run was scored with keeps its settings, unless the user defines it anew."""
+    from metacomp.experiments.config.metrics import MetricChoices, build_metrics
+
+    choices, sections = MetricChoices(changes, config_dir), {}
+    for name in names or stored["metric"]:
+        is_kept = name in stored["metric"] and not choices.defines(name)
+        sections[name] = stored["metric"][name] if is_kept else choices.section(name)
+    check_metrics_are_used(changes, sections)
+    return build_metrics(sections)
 
 
 def _read(paths: Paths, layout: FileLayout | None, dataset: dict[str, Any]) -> list[Example]:
@@ -73,7 +101,7 @@ def _read(paths: Paths, layout: FileLayout | None, dataset: dict[str, Any]) -> l
     return (layout or FileLayout(**as_trained)).examples(paths)
 
 
-def _stored_sets(folder: RunFolder, names: list[str] | None) -> dict[str, list[Example]]:
+def _stored_sets(folder: "RunFolder", names: list[str] | None) -> dict[str, list[Example]]:
     scored = (folder.result() or {}).get("metrics", {})
     sets = {}
     for name in names or scored:
@@ -83,16 +111,3 @@ def _stored_sets(folder: RunFolder, names: list[str] | None) -> dict[str, list[E
     if not sets or not all(sets.values()):
         raise MetacompError(f"{folder.path}/predictions lacks the examples to score. Give a file with input=...")
     return sets
-
-
-def _database(settings: Evaluate, config: dict[str, Any]) -> bytes | None:
-    if settings.database:
-        return settings.database.read_bytes()
-    try:
-        plan = RunSettings.of(with_local_paths(config))
-        if database := plan.dataset.load(plan.store).database:
-            return database
-    except MetacompError:
-        pass
-    log.warning("Execution accuracy is left out, because the database is not at hand. Set database=...")
-    return None

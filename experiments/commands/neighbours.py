@@ -20,15 +20,12 @@ from pydantic import PositiveInt
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
-from metacomp.datamodules.batching.pool import find_neighbours, kernel_items
 from metacomp.datamodules.example import Corpus, Example
+from metacomp.datamodules.neighbour_statistics import neighbour_statistics
 from metacomp.experiments.config.arguments import Arguments
-from metacomp.experiments.config.composing import resolve_one
-from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.experiments.config.composing import check_top_level_keys, resolve_one
 from metacomp.experiments.console import print_table
 from metacomp.kernels.base import Kernel
-from metacomp.kernels.cache import group_numbers
-from metacomp.kernels.top_k import top_k
 
 log = logging.getLogger(__name__)
 
@@ -42,70 +39,65 @@ class Query(Settings):
 
 
 def run(arguments: Arguments) -> None:
-    settings, rest = arguments.take(Query)
-    plan = RunSettings.of(resolve_one(rest))
-    if (kernel := plan.kernel.similarity) is None:
+    check_top_level_keys(arguments, Query.model_fields)
+    options, rest = arguments.take(Query)
+    config = resolve_one(rest)
+
+    from metacomp.datamodules.augment.base import new_examples
+    from metacomp.datamodules.neighbours import comparable_rows, find_neighbours, kernel_items
+    from metacomp.experiments.config.run_settings import RunSettings
+
+    settings = RunSettings.of(config)
+    kernel, cache_dir = settings.kernel.similarity, settings.store.cache_dir
+    if kernel is None:
         raise MetacompError("kernel=uniform has no neighbours. Choose levenshtein, string, tree or tree_edit.")
-    corpus = plan.dataset.load(plan.store)
-    examples = [*corpus.train, *plan.augmented(corpus)]
-    trees, characters = plan.dataset.trees, plan.dataset.tokens == "characters"
+    corpus = settings.dataset.load(settings.store)
+    trees, characters = settings.dataset.trees, settings.dataset.tokens == "characters"
+    new = [example for group in new_examples(settings.augment, corpus, cache_dir) for example in group.examples]
+    examples = [*corpus.train, *new]
+    examples = [examples[row] for row in comparable_rows(examples, len(corpus.train), kernel, trees)]
 
-    if settings.query is not None:
-        examples.append(_query_example(settings, corpus, kernel))
-        groups, row = group_numbers([example.source for example in examples]), np.array([len(examples) - 1])
-        scores = kernel.top_scorer(kernel_items(kernel, examples, trees, characters), groups, settings.top)(row)
-        best = top_k(scores, settings.top, groups[row], groups)
-        rows: list[dict[str, Any]] = [
-            {"source": examples[i].texts()[0], "target": examples[i].texts()[1], "score": round(float(value), 6)}
-            for i, value in zip(best.ids[0], best.scores[0], strict=True)
-            if i >= 0
-        ]
-    else:
-        cache_dir, k = plan.store.cache_dir, plan.kernel.top_k
-        ids, _ = find_neighbours(examples, kernel, k, cache_dir=cache_dir, trees=trees, characters=characters)
-        log.info("The neighbours of %s examples are in %s.", f"{len(examples):,}", cache_dir / "neighbours")
-        if not settings.statistics:
-            return
-        rows = statistics(examples, ids)
+    if options.query is not None:
+        examples.append(_query_example(options, corpus, kernel))
+        items = kernel_items(kernel, examples, trees, characters)
+        _show(_nearest_to_last(examples, items, kernel, options.top), ["score", "source", "target"], options)
+        return
+    k = settings.kernel.top_k
+    ids, _ = find_neighbours(examples, kernel, k, cache_dir=cache_dir, trees=trees, characters=characters)
+    log.info("The neighbours of %s examples are in %s.", f"{len(examples):,}", cache_dir / "neighbours")
+    if options.statistics:
+        _show(neighbour_statistics(examples, ids), ["top", "length", "atoms"], options)
 
-    if settings.format == "json":
+
+def _nearest_to_last(examples: Sequence[Example], items: Sequence[Any], kernel: Kernel, k: int) -> list[dict[str, Any]]:
+    from metacomp.kernels.cache import group_numbers
+    from metacomp.kernels.top_k import top_k
+
+    groups = group_numbers([example.source for example in examples])
+    last = np.array([len(examples) - 1])
+    best = top_k(kernel.top_scorer(items, groups, k)(last), k, groups[last], groups)
+    return [
+        {"source": examples[row].texts()[0], "target": examples[row].texts()[1], "score": round(float(score), 6)}
+        for row, score in zip(best.ids[0], best.scores[0], strict=True)
+        if row >= 0
+    ]
+
+
+def _show(rows: list[dict[str, Any]], columns: list[str], options: Query) -> None:
+    if options.format == "json":
         print(json.dumps(rows, indent=2, ensure_ascii=False))
-    else:
-        columns = ["score", "source", "target"] if settings.query is not None else ["top", "length", "atoms"]
-        cells = [
-            [f"{row[name]:.2f}" if isinstance(row[name], float) else str(row[name]) for name in columns] for row in rows
-        ]
-        print_table([name.title() for name in columns], cells, left=3)
+        return
+    cells = [
+        [f"{row[name]:.2f}" if isinstance(row[name], float) else str(row[name]) for name in columns] for row in rows
+    ]
+    print_table([name.title() for name in columns], cells, left=3)
 
 
-def _query_example(settings: Query, corpus: Corpus, kernel: Kernel) -> Example:
-    example = Example.from_text(str(settings.query), settings.target or "?", origin="The query")
-    if settings.target or kernel.reads == "source":
+def _query_example(options: Query, corpus: Corpus, kernel: Kernel) -> Example:
+    example = Example.from_text(str(options.query), options.target or "?", origin="The query")
+    if options.target or kernel.reads == "source":
         return example
     for known in chain(corpus.train, *corpus.evaluation.values()):
         if known.source == example.source:
             return known
     raise MetacompError("This kernel compares targets, and the query is not in the dataset. Give its target=\"'...'\".")
-
-
-def statistics(examples: Sequence[Example], ids: np.ndarray) -> list[dict[str, Any]]:
-    """Table 5 of Conklin et al. An atom is a one-word neighbour whose word occurs in the example's source.
-
-    It may occur inside a word, as `change` does in `changed`.
-    """
-    lengths = np.array([len(example.texts()[0]) for example in examples])
-    single = np.array([len(example.source) == 1 for example in examples])
-    atom_ranks = [
-        rank
-        for example, row in zip(examples, ids, strict=True)
-        for rank in np.flatnonzero(single[row] & (row >= 0))
-        if examples[row[rank]].source[0] in example.texts()[0]
-    ]
-    return [
-        {
-            "top": top,
-            "length": float(lengths[ids[:, :top][ids[:, :top] >= 0]].mean()),
-            "atoms": float(np.less(atom_ranks, top).sum() / len(examples)),
-        }
-        for top in sorted({min(top, ids.shape[1]) for top in (10, 100, 1000)})
-    ]

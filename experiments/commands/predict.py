@@ -6,8 +6,8 @@ Writes one line for each line that it reads, in order. A blank line gives a blan
   input           a file to read in place of standard input
   output          a file to write in place of standard output
   beam            the beam's width (default: the run's)
-  nbest           this many predictions on each line, parted by tabs (default 1)
-  scores          true puts each prediction's score after it, parted by a tab
+  nbest           this many predictions on each line, separated by tabs (default 1)
+  scores          true puts each prediction's score after it, separated by a tab
   length_penalty  a score is the log-probability over length ** length_penalty (default: the run's)
   checkpoint      best, last, a .ckpt file, or a list of them to average (default: the one that was scored)
   device          cpu (default) or cuda
@@ -24,8 +24,9 @@ from metacomp.core.files import write_text
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.formats.text import read_lines, stream_lines
+from metacomp.experiments.commands.run_choice import RunChoice
 from metacomp.experiments.config.arguments import Arguments
-from metacomp.experiments.runs.trained import RunChoice
+from metacomp.lightning_modules.decoding.predictor import Prediction
 
 log = logging.getLogger(__name__)
 
@@ -47,18 +48,20 @@ def run(arguments: Arguments) -> None:
     if settings.input is None and sys.stdin.isatty():
         log.info("Type one sentence a line, then Ctrl-D.")
     lines = read_lines(settings.input) if settings.input else list(stream_lines(sys.stdin.buffer, name))
-    encoded = [trained.vocabulary.encode_source(to_words(line)) for line in lines]
-    for number, ids in enumerate(encoded, 1):
-        check_length(ids, f"{name}, line {number}: the sentence")
-    tokens = (token for line in lines for token in trained.vocabulary.segmenter.split(to_words(line)))
-    if unseen := list(dict.fromkeys(token for token in tokens if token not in trained.vocabulary.source.ids)):
+    predictor = trained.predictor
+    tokens = [predictor.tokens(to_words(line)) for line in lines]
+    for number, of_line in enumerate(tokens, 1):
+        check_length(of_line, f"{name}, line {number}: the sentence")
+    distinct = dict.fromkeys(token for of_line in tokens for token in of_line)
+    if unseen := [token for token in distinct if not predictor.knows(token)]:
         log.warning("Training never saw %d of the input's tokens, such as: %s", len(unseen), " ".join(unseen[:10]))
 
+    def output_line(ranked: list[Prediction]) -> str:
+        cells = [f"{text}\t{score:.4f}" if settings.scores else text for text, score in ranked[: settings.nbest]]
+        return "\t".join(cells) + "\n"
+
     found = trained.nbest(lines, beam=max(trained.search.beam, settings.nbest))
-    cells = [
-        [f"{p.text}\t{p.score:.4f}" if settings.scores else p.text for p in best[: settings.nbest]] for best in found
-    ]
-    text = "".join("\t".join(row) * bool(ids) + "\n" for row, ids in zip(cells, encoded, strict=True))
+    text = "".join(output_line(ranked) if of_line else "\n" for ranked, of_line in zip(found, tokens, strict=True))
     if settings.output:
         write_text(settings.output, text)
     else:

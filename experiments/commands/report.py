@@ -6,13 +6,22 @@ Reads the run folders of a study or a sweep. Writes index.html, tables (Markdown
   output_dir  default: report, inside the (first) folder
   baseline    the method to test the others against (default: a study's first, or a sweep's plainest)
   set         the evaluation set for tests and figures (default: gen, else test)
-  metric      default: the runs' first
+  metric      default: the runs' first. One that they were not scored with is computed from their predictions.
+              Set it up with metric.NAME.KEY=VALUE. For your own, add --config-dir.
   spread      sd or ci (default: sd for COGS, else the 95% interval)
 """
 
 from metacomp.experiments.config.arguments import Arguments
-from metacomp.experiments.report.writing import ReportOptions, write_report
+from metacomp.experiments.config.composing import check_metrics_are_used
+from metacomp.experiments.report.options import ReportOptions
 
 
 def run(arguments: Arguments) -> None:
-    write_report(arguments.only(ReportOptions))
+    changes, rest = arguments.take_metric_settings()
+    options = rest.only(ReportOptions)
+    check_metrics_are_used(changes, [options.metric] if options.metric else [])
+
+    from metacomp.experiments.config.metrics import MetricChoices
+    from metacomp.experiments.report.writing import write_report
+
+    write_report(options, MetricChoices(changes, arguments.config_dir))

@@ -18,7 +18,7 @@ All print its atom and compound divergence beside a random split's.
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -26,10 +26,9 @@ from metacomp.core.errors import MetacompError
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.readers import FileLayout, Paths
 from metacomp.datamodules.formats.writers import write_new
-from metacomp.datamodules.splits.divergence import divergences, of_random_split
 from metacomp.datamodules.splits.splitter import Splitter
 from metacomp.datamodules.targets.trees import TreeFormat
-from metacomp.experiments.config.arguments import Arguments, spell
+from metacomp.experiments.config.arguments import Arguments, as_words, spell
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.console import print_table
 
@@ -53,14 +52,11 @@ def run(arguments: Arguments) -> None:
     trees: TreeFormat | None = settings.trees
     sets: dict[str, Sequence[Example]]
     if given == {"dataset"}:
-        from metacomp.experiments.config.run_settings import (
-            RunSettings,  # It brings PyTorch, which the other forms do without.
-        )
+        from metacomp.experiments.config.run_settings import RunSettings  # The other forms need no PyTorch.
 
-        plan = RunSettings.of(
-            resolve([f"dataset={spell(settings.dataset)}", *(str(place.input_line) for place in places)])
-        )
-        corpus, trees = plan.dataset.load(plan.store), trees or plan.dataset.trees
+        of_run = RunSettings.of(resolve([f"dataset={spell(settings.dataset)}", *as_words(places)]))
+        corpus = of_run.dataset.load(of_run.store)
+        trees = trees or of_run.dataset.trees
         sets = {"train": corpus.train, **corpus.evaluation}
     elif given == {"train", "test"}:
         sets = {name: settings.layout.examples(getattr(settings, name)) for name in ("train", "test")}
@@ -73,23 +69,24 @@ def run(arguments: Arguments) -> None:
             "To make a split, give input and output_dir. To measure one, give train and test, or dataset."
         )
 
-    train, rows = sets.pop("train"), {}
+    _show_divergences(sets.pop("train"), sets, trees, settings)
+
+
+def _show_divergences(
+    train: Sequence[Example], sets: Mapping[str, Sequence[Example]], trees: TreeFormat | None, settings: Split
+) -> None:
+    from metacomp.datamodules.splits.divergence import divergences, of_random_split
+
+    rows = {}
     for name, examples in sets.items():
         rows[name] = {"examples": len(examples), **divergences(train, examples, trees)._asdict()}
-    last = list(sets.values())[-1] if "test" not in sets else sets["test"]
-    rows["random"] = {"examples": len(last), **of_random_split(train, last, trees, settings.seed)._asdict()}
+    test = sets["test"] if "test" in sets else list(sets.values())[-1]
+    rows["random"] = {"examples": len(test), **of_random_split(train, test, trees, settings.seed)._asdict()}
     if settings.format == "json":
         print(json.dumps(rows, indent=2))
         return
-    cells = [
-        [
-            "a random test set" if name == "random" else name,
-            f"{row['examples']:,}",
-            f"{row['atom']:.3f}",
-            f"{row['compound']:.3f}",
-        ]
-        for name, row in rows.items()
-    ]
-    print_table(
-        ["Set", "Examples", "Atom divergence", "Compound divergence"], [["train", f"{len(train):,}", "", ""], *cells]
-    )
+    cells = [["train", f"{len(train):,}", "", ""]]
+    for name, row in rows.items():
+        label = "a random test set" if name == "random" else name
+        cells.append([label, f"{row['examples']:,}", f"{row['atom']:.3f}", f"{row['compound']:.3f}"])
+    print_table(["Set", "Examples", "Atom divergence", "Compound divergence"], cells)

@@ -1,7 +1,7 @@
 """usage: metacomp study study=NAME_OR_FILE [output_dir=FOLDER] [key=value ...]
 
 Tunes each method on the tuning seeds, tests the choice on the test seeds, and writes the report.
-Stop it at any time: the same command goes on.
+Stop it at any time, and run the same command to resume.
 
   study            a shipped study (see metacomp --help), or the path of a .yaml file
   output_dir       default: studies/<its name>
@@ -13,17 +13,20 @@ Any other setting of train, such as logger=wandb, applies to every run.
 """
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
-from metacomp.experiments.config.arguments import Arguments
+from metacomp.experiments.config.arguments import Arguments, as_words
+from metacomp.experiments.config.composing import check_top_level_keys
 from metacomp.experiments.console import results
-from metacomp.experiments.report.writing import ReportOptions, write_report
-from metacomp.experiments.runs.folder import locked
-from metacomp.experiments.runs.tracking import Tracking, log_report
-from metacomp.experiments.study.estimate import dry_run
-from metacomp.experiments.study.protocol import Study
+from metacomp.experiments.report.options import ReportOptions
 from metacomp.experiments.study.spec import check_overrides, load_spec
+
+if TYPE_CHECKING:
+    from metacomp.experiments.study.protocol import Study
+
+SPEC_PREFIX = "study."
 
 
 class StudyCommand(Settings):
@@ -33,30 +36,53 @@ class StudyCommand(Settings):
 
 
 def run(arguments: Arguments) -> int:
-    changes = {o.key_or_group[6:]: o.value() for o in arguments.overrides if o.key_or_group.startswith("study.")}
-    if any(o.is_sweep_override() for o in arguments.overrides):
-        raise MetacompError("A study takes one value for each setting. Write a list as [a,b], and a sweep as a grid.")
-    kept = [o for o in arguments.overrides if not o.key_or_group.startswith("study.")]
-    settings, rest = Arguments(kept).take(StudyCommand)
-    launcher, rest = rest.partition(["hydra"])
-    overrides = [str(override.input_line) for override in rest.overrides]
-    check_overrides(overrides)
+    _, complete = run_study(arguments)
+    return 0 if complete else 1
 
+
+def run_study(arguments: Arguments) -> tuple[Path | None, bool]:
+    """The study's folder (None after a dry run), and whether all its runs have finished."""
+    check_top_level_keys(arguments, StudyCommand.model_fields)
+    changes, others = {}, []
+    for override in arguments.overrides:
+        if override.is_sweep_override():
+            raise MetacompError(
+                "A study takes one value for each setting. Write a list as [a,b], and a sweep as a grid."
+            )
+        if override.key_or_group.startswith(SPEC_PREFIX):
+            changes[override.key_or_group.removeprefix(SPEC_PREFIX)] = override.value()
+        else:
+            others.append(override)
+    settings, rest = Arguments(others).take(StudyCommand)
+    launcher, for_every_run = rest.partition(["hydra"])
+    check_overrides(for_every_run.words())
     spec = load_spec(settings.study, changes, arguments.config_dir)
+
+    from metacomp.experiments.study.estimate import dry_run
+    from metacomp.experiments.study.protocol import Study
+
     folder = settings.output_dir or Path("studies", spec.name)
-    study = Study(spec, folder, overrides, arguments.config_dir)
+    study = Study(spec, folder, for_every_run.words(), arguments.config_dir)
     study.check()
     if settings.dry_run:
         dry_run(study)
-        return 0
+        return None, True
+    return folder, _run_and_report(study, as_words(launcher))
 
-    with locked(folder):
-        study.run([str(override.input_line) for override in launcher])
-        report = write_report(ReportOptions(runs=folder))
-    tracking = Tracking(**study.entries[0].candidates[0].testing[0]["logger"])
-    with tracking.start(folder, study.history["id"], name="summary", group=spec.name, job_type="summary") as wandb_run:
+
+def _run_and_report(study: "Study", launcher: list[str]) -> bool:
+    from metacomp.experiments.report.writing import write_report
+    from metacomp.experiments.runs.folder import locked
+    from metacomp.experiments.runs.tracking import log_report, wandb_session
+
+    with locked(study.folder):
+        study.run(launcher)
+        report = write_report(ReportOptions(runs=study.folder))
+    logger = study.possible_test_runs[0].settings.logger
+    details = {"name": "summary", "group": study.spec.name, "job_type": "summary"}
+    with wandb_session(logger, study.folder, study.history["id"], **details) as wandb_run:
         if wandb_run is not None:
             log_report(wandb_run, {table.name: table.plain() for table in report.tables}, report.pictures)
     if not report.complete:
-        results.print("Some runs failed. The same command tries them again.")
-    return 0 if report.complete else 1
+        results.print("Some runs failed. Run the same command to try them again.")
+    return report.complete

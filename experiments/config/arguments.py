@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -19,6 +20,7 @@ from metacomp.experiments.config.building import construct
 S = TypeVar("S", bound=Settings)
 
 
+@cache  # A study parses the same words for each of its runs.
 def parse_override(word: str) -> Override:
     """A value that Hydra's grammar cannot read, such as a path with an accent, is taken as plain text."""
     key, _, value = word.partition("=")
@@ -78,25 +80,45 @@ class Arguments:
 
     def partition(self, keys: Collection[str]) -> tuple[list[Override], "Arguments"]:
         """The overrides of these top-level keys, and the arguments without them."""
-        taken = [o for o in self.overrides if o.key_or_group.replace("/", ".").split(".")[0] in keys]
-        return taken, replace(self, overrides=[o for o in self.overrides if all(o is not t for t in taken)])
+        taken: list[Override] = []
+        left: list[Override] = []
+        for override in self.overrides:
+            top_level_key = re.split(r"[./]", override.key_or_group)[0]
+            (taken if top_level_key in keys else left).append(override)
+        return taken, replace(self, overrides=left)
+
+    def take_metric_settings(self) -> tuple[dict[str, Any], "Arguments"]:
+        """The values of the `metric.NAME.KEY` overrides by name, and the arguments that are left."""
+        taken = [override for override in self.overrides if override.key_or_group.startswith("metric.")]
+        left = [override for override in self.overrides if not override.key_or_group.startswith("metric.")]
+        return nested_values(taken).get("metric", {}), replace(self, overrides=left)
+
+    def words(self) -> list[str]:
+        return as_words(self.overrides)
 
     def take(self, settings: type[S]) -> tuple[S, "Arguments"]:
         """A command's own settings, and the arguments that are left."""
         taken, rest = self.partition(settings.model_fields)
-        return construct(settings, _values(taken), ""), rest
+        return construct(settings, nested_values(taken), ""), rest
 
     def only(self, settings: type[S]) -> S:
-        return construct(settings, _values(self.overrides), "")
+        return construct(settings, nested_values(self.overrides), "")
 
 
-def _values(overrides: Sequence[Override]) -> dict[str, Any]:
+def as_words(overrides: Sequence[Override]) -> list[str]:
+    return [str(override.input_line) for override in overrides]
+
+
+def nested_values(overrides: Sequence[Override]) -> dict[str, Any]:
     """Dotted keys nest. With no sweep to make, a comma is part of the text."""
     values: dict[str, Any] = {}
     for override in overrides:
-        section, _, key = override.key_or_group.rpartition(".")
+        *sections, key = override.key_or_group.split(".")
         text = str(override.input_line).partition("=")[2]
-        if not isinstance(place := values.setdefault(section, {}) if section else values, dict):
-            raise MetacompError(f"{section} is set both as a whole and by {override.key_or_group}. Keep one.")
+        place = values
+        for section in sections:
+            place = place.setdefault(section, {})
+            if not isinstance(place, dict):
+                raise MetacompError(f"{section} is set both as a whole and by {override.key_or_group}. Keep one.")
         place[key] = text if override.is_sweep_override() else override.value()
     return values

@@ -3,20 +3,22 @@
 import pkgutil
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from metacomp.core.code import CodeHashes, hash_code
 from metacomp.core.errors import MetacompError, suggestion
 
 T = TypeVar("T")
 
 
-def target_class(section: Mapping[str, Any], path: str, base: type[T]) -> type[T]:
+def target_class(section: Mapping[str, Any], path: str, base: type | tuple[type, ...]) -> Any:
     """The class that `_target_` names. Only subclasses of `base` are built, so a config cannot call what it likes."""
-    if (here := str(Path.cwd())) not in sys.path:
+    here = str(Path.cwd())
+    if here not in sys.path:
         sys.path.append(here)  # For the user's own components. Last, so that nothing installed is hidden.
     name = section.get("_target_")
     try:
@@ -26,11 +28,28 @@ def target_class(section: Mapping[str, Any], path: str, base: type[T]) -> type[T
             f"{path}._target_: cannot import {name} ({error}). Install it, or run from the folder that holds it."
         ) from error
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise MetacompError(f"{path}._target_: {name} must be a subclass of {base.__name__}.")
+        wanted = " or ".join(each.__name__ for each in (base if isinstance(base, tuple) else [base]))
+        raise MetacompError(f"{path}._target_: {name} must be a subclass of {wanted}.")
     return found
 
 
-def build(section: Any, path: str, base: type, **given: Any) -> Any:
+def code_behind(section: Any) -> CodeHashes:
+    """Hashes of the user's modules that the `_target_`s of a section name."""
+    names = list(_targets(section))
+    classes = [target_class({"_target_": name}, "config", object) for name in names]
+    modules = [name.partition(":")[0] if ":" in name else name.rpartition(".")[0] for name in names]
+    return hash_code(classes, modules)
+
+
+def _targets(section: Any) -> Iterator[str]:
+    if isinstance(section, dict):
+        if "_target_" in section:
+            yield str(section["_target_"])
+        for value in section.values():
+            yield from _targets(value)
+
+
+def build(section: Any, path: str, base: type | tuple[type, ...], **given: Any) -> Any:
     """Build every mapping that has a `_target_`, innermost first. `given` goes to the outermost."""
     if not isinstance(section, dict):
         return section

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ Config = dict[str, Any]
 CONF = Path(__file__).parents[2] / "conf"
 SEARCH_PATH = "hydra.searchpath"
 PATH_KEYS = ("output_dir", "data_dir", "cache_dir")
+COMBINABLE = ("augment", "noise")
 
 
 @contextmanager
@@ -39,22 +40,112 @@ def composed(name: str, overrides: Sequence[str], config_dir: Path | None = None
 
 def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     """One run's config. `choices` records which option of each group it came from."""
-    with composed("config", overrides, config_dir) as config:
-        choices = {group: choice for group, choice in config.hydra.runtime.choices.items() if "hydra" not in group}
+    words, combined = _for_hydra(overrides)
+    with composed("config", words, config_dir) as config:
+        chosen = config.hydra.runtime.choices
+        choices = {group: chosen[group] for group in chosen if "hydra" not in group and ".parts." not in group}
         OmegaConf.set_struct(config, False)
         del config["hydra"]
-        try:
-            plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        except MissingMandatoryValue as error:
-            raise MetacompError(f"{error.full_key} is required. Set it with {error.full_key}=...") from error
-        except OmegaConfBaseException as error:
-            raise MetacompError(f"{error.full_key}: {str(error).splitlines()[0]}. Check the setting.") from error
+        plain = _to_plain(config)
     del plain["preset"]
-    return (
-        plain
-        | {key: os.path.expanduser(str(plain[key])) if plain[key] not in (None, "") else None for key in PATH_KEYS}
-        | {"choices": choices}
-    )
+    for key in PATH_KEYS:
+        plain[key] = None if plain[key] in (None, "") else os.path.expanduser(str(plain[key]))
+    names = plain["evaluation"]["metrics"]
+    if not isinstance(names, list) or not names:
+        raise MetacompError(f"evaluation.metrics={names}: it should be a list of names, as in [exact_match,bleu].")
+    keys = [parse_override(word).key_or_group.split(".") for word in overrides]
+    check_metrics_are_used([key[1] for key in keys if key[0] == "metric" and len(key) > 1], names)
+    plain["metric"] = metric_sections(names, plain["metric"], config_dir)
+    return plain | {"choices": choices | combined}
+
+
+def _for_hydra(overrides: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """Respell what Hydra would refuse or misread. Also give a name to each choice of several options.
+
+    Hydra would merge the options of `noise=[a,b]` into one. And it knows no `metric.NAME.KEY` until that is added.
+    """
+    words, last_choices = [], {}
+    for word in overrides:
+        override = parse_override(word)
+        key = override.key_or_group
+        if key in COMBINABLE and word.startswith(f"{key}="):
+            last_choices[key] = override.value()
+        elif key == "metric" and isinstance(override.value(), str | list):
+            raise MetacompError(f"{word} only applies to report. To score a run, set evaluation.metrics=[NAME,...].")
+        else:
+            words.append(f"++{word}" if word.startswith("metric.") else word)
+    combined = {}
+    for group, choice in last_choices.items():
+        options = choice if isinstance(choice, list) else [choice]
+        if len(options) < 2:
+            words.append(f"{group}={spell(options[0] if options else 'none')}")
+            continue
+        names = [re.sub(r"\W", "_", str(option)) for option in options]
+        if len(set(names)) < len(names):
+            raise MetacompError(f"{group}={spell(options)} names an option twice. List each once.")
+        words.append(f"{group}=combined")
+        words += [f"+{group}@{group}.parts.{name}={spell(option)}" for name, option in zip(names, options, strict=True)]
+        combined[group] = "+".join(map(str, options))
+    return words, combined
+
+
+def _to_plain(config: Any) -> Any:
+    try:
+        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except MissingMandatoryValue as error:
+        raise MetacompError(f"{error.full_key} is required. Set it with {error.full_key}=...") from error
+    except OmegaConfBaseException as error:
+        raise MetacompError(f"{error.full_key}: {str(error).splitlines()[0]}. Check the setting.") from error
+
+
+def metric_files(config_dir: Path | None) -> dict[str, Path]:
+    """The YAML file of each metric: the shipped ones, and those in the user's config folder."""
+    return {path.stem: path for folder in (CONF, config_dir) if folder for path in folder.glob("metric/*.yaml")}
+
+
+def metric_sections(names: Sequence[str], changes: Config, config_dir: Path | None) -> Config:
+    """For each metric, the settings in its file with the changes made to them."""
+    files, sections = metric_files(config_dir), {}
+    for name in map(str, names):
+        changed = changes.get(name) or {}
+        if name not in files and "_target_" not in changed:
+            raise MetacompError(
+                f"There is no metric named '{name}'. {suggestion(name, files)} "
+                "Your own needs metric/NAME.yaml in the folder that --config-dir names."
+            )
+        try:
+            defaults: Any = OmegaConf.load(files[name]) if name in files else {}
+            sections[name] = _to_plain(OmegaConf.merge({"metric": {name: defaults}}, {"metric": {name: changed}}))
+        except (YAMLError, OmegaConfBaseException, OSError, ValueError, TypeError) as error:
+            cause = " ".join(str(error).split())
+            raise MetacompError(
+                f"Cannot read the metric {name}: {cause}. Give it _target_ and its settings."
+            ) from error
+    return {name: section["metric"][name] for name, section in sections.items()}
+
+
+def check_metrics_are_used(with_settings: Iterable[str], used: Collection[str]) -> None:
+    for name in with_settings:
+        if name not in used:
+            raise MetacompError(
+                f"The settings of metric.{name} would do nothing, as it is not a chosen metric. Add it."
+            )
+
+
+def deciding_metric(config: Config) -> str:
+    """The first metric selects checkpoints and hyperparameters, and leads the report."""
+    return config["evaluation"]["metrics"][0]
+
+
+def check_top_level_keys(arguments: Arguments, command_keys: Collection[str] = ()) -> None:
+    """Refuse a mistyped key at once, before anything slow is imported."""
+    folders = [folder for folder in (CONF, arguments.config_dir) if folder]
+    groups = {path.relative_to(folder).parts[0] for folder in folders for path in folder.glob("*/**/*.yaml")}
+    known = {*OmegaConf.load(CONF / "config.yaml"), *groups, *command_keys, "hydra"} - {"defaults"}
+    for override in arguments.overrides:
+        key = re.split(r"[./]", override.key_or_group)[0]
+        if key not in known:
+            raise MetacompError(f"{key} is not a setting. {suggestion(key, map(str, known))}")
 
 
 def with_local_paths(stored: Config) -> Config:
@@ -84,7 +175,10 @@ def resolve_one(arguments: Arguments) -> Config:
 def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in config.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {f"{prefix}{key}": value}
+        if isinstance(value, dict) and value:
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
 
 
@@ -94,17 +188,20 @@ def _explain(error: Exception, name: str, overrides: Sequence[str]) -> str:
         return f"There is no {group} named '{choice}'. {suggestion(choice, error.options)}"
     unknown = re.match(r"Could not override '([^']+)'", str(error))
     if unknown and isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError) and name == "config":
-        groups = [
-            word
-            for word in overrides
-            if (key := parse_override(word).key_or_group) == SEARCH_PATH or (CONF / key).is_dir()
-        ]
-        known = flatten(OmegaConf.to_container(compose(name, groups)))  # type: ignore[arg-type]
-        nearby = [key for key in known if key.split(".")[0] == unknown[1].split(".")[0] and "_target_" not in key]
-        hint = suggestion(unknown[1], nearby or [*known, "experiment", *{key.split(".")[0] for key in known}])
-        if unknown[1] in ("dataset.train", "dataset.dev", "dataset.test"):
-            hint = "For your own files, add dataset=files."
-        elif unknown[1].startswith("dataset.sets."):
-            hint = f"To add a set, write +{unknown[1]}=..."
+        hint = _hint(unknown[1], overrides)
         return f"{unknown[1]} is not a setting of this config. {hint if len(hint) < 300 else 'See --cfg.'}"
     return " ".join(str(error).split("\n\n")[0].split()) + " (see --help and --cfg)"
+
+
+def _hint(unknown: str, overrides: Sequence[str]) -> str:
+    """The cure for a key that the chosen options do not have."""
+    if unknown in ("dataset.train", "dataset.dev", "dataset.test"):
+        return "For your own files, add dataset=files."
+    if unknown.startswith("dataset.sets."):
+        return f"To add a set, write +{unknown}=..."
+    keys = {word: parse_override(word).key_or_group for word in overrides}
+    choices = [word for word, key in keys.items() if key == SEARCH_PATH or (CONF / key).is_dir()]
+    known = flatten(OmegaConf.to_container(compose("config", choices)))  # type: ignore[arg-type]
+    section = unknown.split(".")[0]
+    in_section = [key for key in known if key.split(".")[0] == section and "_target_" not in key]
+    return suggestion(unknown, in_section or [*known, "experiment", *{key.split(".")[0] for key in known}])

@@ -1,55 +1,40 @@
 """A run's config as checked objects. Whatever cannot work is refused here, before training starts."""
 
-import logging
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import torch
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field
 from torch import nn
 
 from metacomp.core.cache import default_cache_dir
 from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.settings import Settings
-from metacomp.datamodules.augment.geca import Augmentation
-from metacomp.datamodules.batching.datamodule import Batching
+from metacomp.datamodules.augment.base import Augmenter
+from metacomp.datamodules.batching.datamodule import Batching, uses_kernel
 from metacomp.datamodules.batching.noise import Noise
-from metacomp.datamodules.batching.pool import check_readable
 from metacomp.datamodules.datasets.base import Dataset
+from metacomp.datamodules.datasets.set_names import may_select_on
 from metacomp.datamodules.datasets.store import BenchmarkStore
-from metacomp.datamodules.example import Corpus, Example, may_select_on
-from metacomp.datamodules.targets.trees import is_tree
-from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.datamodules.example import Corpus
+from metacomp.datamodules.neighbours import check_readable
 from metacomp.experiments.config.building import build, construct, target_class
-from metacomp.experiments.config.composing import Config
-from metacomp.experiments.runs.devices import Hardware
-from metacomp.experiments.runs.tracking import Tracking
-from metacomp.experiments.scoring.execution import connect
-from metacomp.experiments.scoring.metrics import Metric
+from metacomp.experiments.config.composing import Config, deciding_metric
+from metacomp.experiments.config.metrics import build_metrics
+from metacomp.experiments.config.sections import EvaluationSettings, LoggerSettings, TrainerSettings
+from metacomp.experiments.scoring.base import Metric, PredictedSet
 from metacomp.kernels.partners import Partners
-from metacomp.lightning_modules.decoding.network import Search
+from metacomp.lightning_modules.decoding.predictor import Predictor, Search
 from metacomp.lightning_modules.losses import SequenceLoss
 from metacomp.lightning_modules.objectives import Objective
 from metacomp.lightning_modules.optimisation import Adam
 
-log = logging.getLogger(__name__)
-
-
-class TrainerSettings(Hardware):
-    max_steps: PositiveInt | None
-    max_epochs: PositiveFloat | None
-    log_every: PositiveInt
-    save_every: PositiveInt
-
-
-class Evaluation(Settings):
-    sets: list[str] | None
-    metrics: Annotated[list[Metric], Field(min_length=1)]
-    monitor: str | None
-    every_steps: PositiveInt | None
-    every_epochs: PositiveFloat | None
-    checkpoint: Literal["best", "last", "average"]
-    average: PositiveInt
+FOR_NETWORKS_ONLY = [
+    *("objective", "kernel", "noise", "optimizer", "trainer", "batch", "loss"),
+    *("evaluation.monitor", "evaluation.every_steps", "evaluation.every_epochs"),
+    *("evaluation.checkpoint", "evaluation.average"),
+]
+TRIAL_EXAMPLES = 3
 
 
 class RunSettings(Settings):
@@ -57,39 +42,84 @@ class RunSettings(Settings):
     output_dir: Path | None
     data_dir: Path | None
     cache_dir: Path | None
+    accept_changed_code: bool = False
     dataset: Dataset
     model: dict[str, Any]
     objective: Objective
     kernel: Partners
     noise: Noise
-    augment: Augmentation
+    augment: Augmenter
     optimizer: Adam
     trainer: TrainerSettings
     batch: Batching
     loss: SequenceLoss
     search: Search
-    evaluation: Evaluation
-    logger: Tracking
+    evaluation: EvaluationSettings
+    metric: dict[str, Metric]
+    logger: LoggerSettings
     choices: dict[str, Any]
     study: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, config: Config) -> "RunSettings":
-        sections = build({key: value for key, value in config.items() if key != "model"}, "", Settings)
-        plan = construct(cls, sections | {"model": config.get("model")}, "")
-        plan._check()
-        return plan
+        sections = {key: value for key, value in config.items() if key not in ("model", "metric", "unused")}
+        values = build(sections, "", Settings)
+        values["metric"] = build_metrics(config["metric"])
+        values["model"] = config.get("model")  # It is built later, with the vocabulary.
+        settings = construct(cls, values, "")
+        if settings.is_network:
+            settings._check_training()
+        else:
+            settings._check_predictor()
+        return settings
 
     @property
     def store(self) -> BenchmarkStore:
         return BenchmarkStore(self.data_dir, self.cache_dir or default_cache_dir())
 
-    @property
-    def uses_kernel(self) -> bool:
-        return self.objective.paired or self.noise.uses_kernel
+    @cached_property
+    def model_class(self) -> Any:
+        return target_class(self.model, "model", (nn.Module, Predictor))
 
-    def _check(self) -> None:
-        check_readable(self.kernel.similarity, self.dataset.trees)
+    @property
+    def is_network(self) -> bool:
+        """Whether the model is trained by gradient steps. If not, it is a `Predictor` that fits itself."""
+        return not issubclass(self.model_class, Predictor)
+
+    @property
+    def unused(self) -> list[str]:
+        """The sections that make no difference to this run."""
+        if not self.is_network:
+            return FOR_NETWORKS_ONLY.copy()
+        return [] if uses_kernel(self.objective.paired, self.noise) else ["kernel"]
+
+    @property
+    def deciding_metric(self) -> Metric:
+        return self.metric[deciding_metric({"evaluation": dict(self.evaluation)})]
+
+    @property
+    def selecting_set(self) -> str | None:
+        """The set whose score shapes the weights, through the choice of checkpoint or the learning rate."""
+        selects = self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau"
+        return self.evaluation.monitor if selects and self.is_network else None
+
+    @property
+    def scoring_keys(self) -> list[str]:
+        """The settings that can change without changing the weights.
+
+        So can the metrics after the first, always. A change to the selecting set shows in its checksum.
+        """
+        keys = ["evaluation.sets", "search.beam", "search.length_penalty"]  # The dev score is greedy.
+        dataset_keys = [f"dataset.{field}" for field in self.dataset.scoring_fields]
+        if self.selecting_set is None:
+            return [*keys, *dataset_keys, "search", "metric", "evaluation.metrics"]
+        if self.deciding_metric.needs_database:
+            dataset_keys = [key for key in dataset_keys if key != "dataset.database"]
+        return keys + dataset_keys
+
+    def _check_training(self) -> None:
+        if "kernel" not in self.unused:
+            check_readable(self.kernel.similarity, self.dataset.trees)
         monitor = self.evaluation.monitor
         if monitor is not None and not may_select_on(monitor):
             raise MetacompError(
@@ -102,40 +132,27 @@ class RunSettings(Settings):
         if self.trainer.precision != "float32" and getattr(self.objective, "gradient", None) == "finite_difference":
             raise MetacompError("Finite differences are lost in bfloat16's rounding. Set trainer.precision=float32.")
 
+    def _check_predictor(self) -> None:
+        for name, metric in self.metric.items():
+            if metric.needs_losses and self.model_class.losses is Predictor.losses:
+                raise MetacompError(f"{self.model_class.__name__} gives no losses. Drop the metric {name}.")
+
     def check_corpus(self, corpus: Corpus) -> None:
-        monitored = [self.evaluation.monitor] if self.evaluation.monitor else []
-        for key, names in ("evaluation.sets", self.evaluation.sets or []), ("evaluation.monitor", monitored):
+        named = {"evaluation.sets": self.evaluation.sets or []}
+        if self.evaluation.monitor:
+            named["evaluation.monitor"] = [self.evaluation.monitor]
+        for key, names in named.items():
             for name in names:
                 if name not in corpus.evaluation:
                     raise MetacompError(
                         f"{key}: {self.dataset.name} has no set '{name}'. {suggestion(name, corpus.evaluation)}"
                     )
-        if "execution" in self.evaluation.metrics:
-            if corpus.database is None:
-                raise MetacompError("Execution accuracy needs a database. Set dataset.database, or drop that metric.")
-            connect(corpus.database).close()
 
-    def augmented(self, corpus: Corpus) -> list[Example]:
-        """The new examples to train on. For a tree kernel, only those whose targets are still trees."""
-        new = self.augment.of_corpus(corpus, self.store.cache_dir)
-        kernel, trees = self.kernel.similarity, self.dataset.trees
-        if trees and kernel and kernel.reads == "tree" and self.uses_kernel:
-            made, new = len(new), [example for example in new if is_tree(example, trees)]
-            if len(new) < made:
-                log.warning("%d of %d new examples are left out: their targets are not trees.", made - len(new), made)
-        if not new and type(self.augment) is not Augmentation:
-            raise MetacompError("GECA found no new example. Raise augment.size or augment.count, or use augment=none.")
-        return new
-
-    def vocabulary(self, corpus: Corpus) -> Vocabulary:
-        """The model's own, if it is pretrained; else one learned from the original training examples."""
-        if own := getattr(target_class(self.model, "model", nn.Module), "own_vocabulary", None):
-            return own(self.model)
-        return Vocabulary.learn(corpus.train, self.dataset.tokens, self.dataset.bpe_size)
-
-
-def build_model(section: Config, vocabulary: Vocabulary, seed: int = 0) -> nn.Module:
-    """The weights depend on the seed and the model alone, whatever the method."""
-    with torch.random.fork_rng([]):
-        torch.manual_seed(seed)
-        return build(section, "model", nn.Module, vocabulary=vocabulary)
+    def check_metrics(self, corpus: Corpus) -> None:
+        """Try each metric on a few right answers, so that a fault in it shows before training, not after."""
+        examples = corpus.evaluation["dev"][:TRIAL_EXAMPLES]
+        trial = PredictedSet(examples, [" ".join(example.target) for example in examples], corpus.database)
+        for metric in self.metric.values():
+            metric.check(corpus)
+            if not metric.needs_losses:
+                metric.measure(trial)

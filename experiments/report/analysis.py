@@ -5,41 +5,53 @@ from functools import cached_property
 from statistics import fmean
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.datamodules.example import may_select_on
+from metacomp.datamodules.datasets.set_names import main_set, rest_of, sample_of, set_title
+from metacomp.datamodules.example import Example
+from metacomp.experiments.config.composing import deciding_metric
+from metacomp.experiments.report.caveats import differing_code
+from metacomp.experiments.report.options import Spread
 from metacomp.experiments.report.published import published
-from metacomp.experiments.report.runs import Comparison, Group
-from metacomp.experiments.report.statistics import SPREADS, Estimate, Spread, estimate, holm, paired, welch
-from metacomp.experiments.report.table import Cell, Difference, PValue, Table
-from metacomp.experiments.runs.display import METRICS
-
-SET_TITLES = {"gen_dev": "Gen Dev", "gen_rest": "gen without Gen Dev"}
+from metacomp.experiments.report.runs import Comparison, Grid, Group, StoredRun
+from metacomp.experiments.report.statistics import SPREADS, estimate, holm, paired, welch
+from metacomp.experiments.report.table import Cell, Difference, PValue, Score, Table
+from metacomp.experiments.scoring.base import metric_infos
+from metacomp.experiments.scoring.metrics import ExactMatch
+from metacomp.experiments.scoring.scores import EXACT_MATCH
 
 
 class Analysis:
     def __init__(self, comparison: Comparison, on: str | None, metric: str | None, spread: Spread | None) -> None:
         self.comparison, self.methods = comparison, comparison.methods
-        groups = [*self.methods, *(point for grid in comparison.grids for point in grid.points)]
-        runs = [run for method in self.methods for run in method.finished] or [r for g in groups for r in g.finished]
-        self.scored = {name: values for run in runs if run.result for name, values in run.result["metrics"].items()}
+        all_runs = [run for group in comparison.groups for run in group.finished]
+        runs = comparison.finished or all_runs
         self.config = runs[0].config if runs else {}
-        if on and self.scored and on not in self.scored:
-            raise MetacompError(f"{comparison.name} has no set '{on}'. {suggestion(on, self.scored)}")
-        preferred = [name for name in ("gen", "test") if name in self.scored]
-        self.set = on or [*preferred, *sorted(self.scored, key=may_select_on), "test"][0]
-        self.chosen_by = self.config["evaluation"]["metrics"][0] if runs else "exact_match"
-        self.metric = metric or self.chosen_by
-        if self.metric not in (known := [name for name in METRICS if name in self.scored.get(self.set, METRICS)]):
-            raise MetacompError(f"{comparison.name} has no metric '{self.metric}'. {suggestion(self.metric, known)}")
-        self.spread: Spread = spread or ("sd" if "gen_dev" in self.scored else "ci")
+        self.sets = {name: scores for run in runs for name, scores in run.result["metrics"].items()}
+        """Each set that was scored, with one run's scores on it."""
+        self.metrics = {EXACT_MATCH: ExactMatch().info()}
+        for run in reversed(all_runs):
+            self.metrics |= metric_infos(run.result)
+
+        if on and self.sets and on not in self.sets:
+            raise MetacompError(f"{comparison.name} has no set '{on}'. {suggestion(on, self.sets)}")
+        self.set = on or main_set(self.sets)
+        self.deciding_metric = deciding_metric(self.config) if runs else EXACT_MATCH
+        self.metric = metric or self.deciding_metric
+        if self.metric not in self.metrics:
+            raise MetacompError(f"{comparison.name} has no finished run to score by '{self.metric}'. Finish one.")
+        self.spread: Spread = spread or (runs[0].result["spread"] if runs else "ci")
 
     def scores(self, group: Group, name: str, *within: str, metric: str | None = None) -> dict[int, float]:
-        """By seed, from 0 to 100. Cases have exact match only."""
-        metric = metric or ("exact_match" if within else self.metric)
-        return {seed: value * METRICS[metric][1] for seed, value in group.values(name, *within, metric).items()}
+        """By seed, on the scale that tables show. `within` leads to a case or a group of cases."""
+        metric = metric or (self.case_metric if within else self.metric)
+        return {seed: value * self.metrics[metric].scale for seed, value in group.values(name, *within, metric).items()}
 
     def unit(self, metric: str | None = None) -> str:
-        title, scale = METRICS[metric or self.metric]
-        return title + " (%)" * (scale == 100)
+        return self.metrics[metric or self.metric].unit
+
+    def tuning_metric(self, grid: Grid) -> str:
+        """The metric that chose among a grid's points."""
+        runs = [run for point in grid.points for run in point.finished]
+        return deciding_metric(runs[0].config) if runs else self.deciding_metric
 
     @property
     def task(self) -> str:
@@ -49,14 +61,30 @@ class Analysis:
 
     @cached_property
     def cases(self) -> dict[str, str]:
-        """Each case of the set, with its kind where the dataset has kinds."""
-        finished = [run for method in self.methods for run in method.finished]
-        kinds = (finished[0].result or {}).get("case_groups", {}) if finished else {}
-        cases = {
-            case: next((k for k in kinds if case in kinds[k]), "")
-            for case in self.scored.get(self.set, {}).get("cases", {})
-        }
-        return dict(sorted(cases.items(), key=lambda item: item[::-1]))
+        """Each case of the set with its kind, or with "" if the dataset has no kinds. Sorted by kind."""
+        runs = self.comparison.finished
+        groups = runs[0].result["case_groups"] if runs else {}
+        kinds = {case: kind for kind, cases in groups.items() for case in cases}
+        cases = self.sets.get(self.set, {}).get("cases", {})
+        return {case: kinds.get(case, "") for case in sorted(cases, key=lambda case: (kinds.get(case, ""), case))}
+
+    @cached_property
+    def case_metric(self) -> str:
+        """The report's metric if it is given by case, and otherwise exact match."""
+        cases = self.sets.get(self.set, {}).get("cases", {})
+        return self.metric if all(self.metric in scores for scores in cases.values()) else EXACT_MATCH
+
+    @cached_property
+    def judge(self) -> str:
+        """The metric that says which predictions are right: the report's, if it can."""
+        if self.metric == EXACT_MATCH:
+            return EXACT_MATCH
+        judges = {run.scored_set(self.set).judge(self.metric) for run in self.comparison.finished}
+        return self.metric if judges == {self.metric} else EXACT_MATCH
+
+    def judged(self, run: StoredRun) -> list[tuple[Example, str, bool]]:
+        """Each example of the set with a run's prediction, and whether that is right."""
+        return run.scored_set(self.set).judged(self.judge)
 
     def tables(self) -> Iterator[Table]:
         yield self._results()
@@ -67,71 +95,90 @@ class Analysis:
         if self.comparison.grids:
             yield self._tuning()
 
-    def _estimate(self, group: Group, name: str, *within: str, metric: str | None = None) -> Estimate | None:
-        return estimate(self.scores(group, name, *within, metric=metric).values(), self.spread)
+    def _score(self, group: Group, name: str, *within: str, metric: str) -> Score | None:
+        summary = estimate(self.scores(group, name, *within, metric=metric).values(), self.spread)
+        return Score(*summary, self.metrics[metric].decimals) if summary else None
 
-    def _caption(self, subject: str, groups: Sequence[Group] = ()) -> str:
-        short = " A run that failed or is not finished is missing from its mean." * (not self.comparison.complete)
-        spread = f", ± the {SPREADS[self.spread]}" * any(len(group.finished) > 1 for group in groups or self.methods)
-        return f"{subject} for {self.task}: the mean over seeds{spread}.{short}"
+    def _title(self, name: str) -> str:
+        return set_title(name, self.sets)
+
+    def _caption(self, metric: str, of: str = "", groups: Sequence[Group] = ()) -> str:
+        caption = f"{self.unit(metric)}{of} for {self.task}: the mean over seeds"
+        if any(len(group.finished) > 1 for group in groups or self.methods):
+            caption += f", ± the {SPREADS[self.spread]}"
+        if not self.comparison.complete:
+            caption += ". A run that failed or is not finished is missing from its mean"
+        return f"{caption}.{self._remarks(metric)}"
+
+    def _remarks(self, metric: str) -> str:
+        """What must go wherever a table is pasted."""
+        remarks = "" if self.metrics[metric].higher_is_better else " Lower is better."
+        if modules := differing_code(self.comparison):
+            remarks += f" The runs were made by different code: they differ in {', '.join(modules)}."
+        return remarks
 
     def _results(self) -> Table:
-        sets = [name for name in self.scored if name != "gen_dev" or name == self.set]
-        others = [
-            name
-            for name in METRICS
-            if name in self.config.get("evaluation", {}).get("metrics", []) and name != self.metric
-        ]
-        header = [
-            "Method",
-            "Runs",
-            *(SET_TITLES.get(name, name) for name in sets),
-            *(f"{self.set} {METRICS[m][0]}" for m in others),
-        ]
+        samples = [sample_of(name) for name in self.sets if rest_of(name) in self.sets]  # The rest tells more.
+        sets = [name for name in self.sets if name == self.set or name not in samples]
+        others = [name for name in self.config.get("metric", {}) if name != self.metric and name in self.metrics]
+        header = ["Method", "Runs", *map(self._title, sets)]
+        header += [f"{self.set} {self.metrics[name].title}" for name in others]
         rows: list[list[Cell]] = [
             [
                 method.name,
                 _count(method),
-                *(self._estimate(method, name) for name in sets),
-                *(self._estimate(method, self.set, metric=name) for name in others),
+                *(self._score(method, name, metric=self.metric) for name in sets),
+                *(self._score(method, self.set, metric=name) for name in others),
             ]
             for method in self.methods
         ]
-        caption = self._caption(self.unit())
+        caption = self._caption(self.metric)
         figures = [published(method.finished[0].config) if method.finished else None for method in self.methods]
-        if any(figures) and self.metric == "exact_match":
-            cogs = self.config["dataset"]["name"].startswith("cogs")
-            header.append(f"Published ({'gen' if cogs else 'test'})")
-            rows = [[*row, figure] for row, figure in zip(rows, figures, strict=True)]
-            caption += f" Published: Conklin et al. 2021, ± the {SPREADS['sd' if cogs else 'ci']}."
+        first = next(filter(None, figures), None)
+        if first and self.metric == EXACT_MATCH:
+            header.append(f"Published ({first.set})")
+            rows = [[*row, figure.score if figure else None] for row, figure in zip(rows, figures, strict=True)]
+            caption += f" Published: Conklin et al. 2021, ± the {SPREADS[first.spread]}."
         return Table("results", "Results", caption, header, rows)
 
     def _significance(self) -> Table:
-        (baseline, *methods), rows = self.methods, []
-        for name in [self.set, *["gen_rest"] * (self.set == "gen" and "gen_rest" in self.scored)]:
-            base, others = self.scores(baseline, name), [self.scores(method, name) for method in methods]
-            tests = [holm([test(scores, base) for scores in others]) for test in (welch, paired)]
-            for method, scores, *p_values in zip(methods, others, *tests, strict=True):
-                difference = Difference(fmean(scores.values()) - fmean(base.values())) if scores and base else None
-                shown = [p if p is None else PValue(p) for p in p_values]
-                rows.append(
-                    [method.name, SET_TITLES.get(name, name), difference, *shown, len(scores.keys() & base.keys())]
-                )
-        correction = f", with Holm's correction for {len(methods)} methods" * (len(methods) > 1)
-        caption = f"{self.unit()} for {self.task}, against {baseline.name}: two-sided t-tests{correction}."
+        baseline, *methods = self.methods
+        rows: list[list[Cell]] = []
+        for name in self.set, rest_of(self.set):
+            if name == self.set or name in self.sets:
+                rows += self._tests(name, baseline, methods)
+        caption = f"{self.unit()} for {self.task}, against {baseline.name}: two-sided t-tests"
+        if len(methods) > 1:
+            caption += f", with Holm's correction for {len(methods)} methods"
         header = ["Method", "Set", "Difference", "p (Welch)", "p (paired by seed)", "Pairs"]
-        return Table("significance", "Significance", caption, header, rows, left=2)
+        return Table("significance", "Significance", f"{caption}.{self._remarks(self.metric)}", header, rows, left=2)
+
+    def _tests(self, name: str, baseline: Group, methods: Sequence[Group]) -> Iterator[list[Cell]]:
+        base = self.scores(baseline, name)
+        others = [self.scores(method, name) for method in methods]
+        by_welch = holm([welch(scores, base) for scores in others])
+        by_pairs = holm([paired(scores, base) for scores in others])
+        for method, scores, *p_values in zip(methods, others, by_welch, by_pairs, strict=True):
+            difference = None
+            if scores and base:
+                difference = Difference(
+                    fmean(scores.values()) - fmean(base.values()), self.metrics[self.metric].decimals
+                )
+            shown = [None if p is None else PValue(p) for p in p_values]
+            yield [method.name, self._title(name), difference, *shown, len(scores.keys() & base.keys())]
 
     def _cases(self) -> Table:
-        def row(label: str, kind: str, *within: str) -> list[Cell]:
-            return [label, kind, *(self._estimate(method, self.set, *within) for method in self.methods)]
+        has_kinds = any(self.cases.values())
 
-        rows = [row(f"all {kind}", kind, "groups", kind) for kind in self.scored[self.set].get("groups", {})]
+        def row(label: str, kind: str, *within: str) -> list[Cell]:
+            scores = [self._score(method, self.set, *within, metric=self.case_metric) for method in self.methods]
+            return [label, kind, *scores] if has_kinds else [label, *scores]
+
+        rows = [row(f"all {kind}", kind, "groups", kind) for kind in self.sets[self.set].get("groups", {})]
         rows += [row(case or "(no case)", kind, "cases", case) for case, kind in self.cases.items()]
-        header = ["Case", "Kind", *(method.name for method in self.methods)]
-        if not (kinds := any(self.cases.values())):
-            header, rows = [header[0], *header[2:]], [[each[0], *each[2:]] for each in rows]
-        return Table("cases", "By case", self._caption(f"Exact match (%) on {self.set}"), header, rows, left=1 + kinds)
+        labels = ["Case", "Kind"] if has_kinds else ["Case"]
+        header = [*labels, *(method.name for method in self.methods)]
+        return Table("cases", "By case", self._caption(self.case_metric, f" on {self.set}"), header, rows, len(labels))
 
     def _tuning(self) -> Table:
         rows: list[list[Cell]] = [
@@ -140,22 +187,19 @@ class Analysis:
                 point.name,
                 "chosen" if point.name == grid.chosen else "",
                 _count(point),
-                self._estimate(point, grid.select_on, metric=self.chosen_by),
+                self._score(point, grid.select_on, metric=self.tuning_metric(grid)),
             ]
             for grid in self.comparison.grids
             for point in grid.points
         ]
-        name = self.comparison.grids[0].select_on
-        caption = self._caption(f"{self.unit(self.chosen_by)} of the tuning runs", self.comparison.grids[0].points)
+        first = self.comparison.grids[0]
+        caption = self._caption(self.tuning_metric(first), " of the tuning runs", first.points)
+        for grid in self.comparison.grids:
+            if self.tuning_metric(grid) != self.tuning_metric(first):
+                caption += f" {grid.method} is tuned by {self.unit(self.tuning_metric(grid))}."
         caption += " Of equal means, the first is chosen."
-        return Table(
-            "tuning",
-            "Tuning",
-            caption,
-            ["Method", "Settings", "Choice", "Runs", SET_TITLES.get(name, name)],
-            rows,
-            left=3,
-        )
+        header = ["Method", "Settings", "Choice", "Runs", self._title(first.select_on)]
+        return Table("tuning", "Tuning", caption, header, rows, left=3)
 
 
 def _count(group: Group) -> Cell:

@@ -3,7 +3,7 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from statistics import fmean
+from statistics import fmean, mode
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.options import Spread
 from metacomp.experiments.report.statistics import SPREADS, estimate
+from metacomp.experiments.scoring.base import MetricInfo
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The baseline is grey.
 COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -83,42 +85,49 @@ def _legend(figure: Figure, analysis: Analysis) -> None:
         text.set_text(name)
 
 
-def _dots_and_mean(axes: Axes, row: int, values: Collection[float], analysis: Analysis, look: dict[str, Any]) -> None:
-    if summary := estimate(values, analysis.spread):
-        if summary.spread is None:
-            axes.plot(summary.mean, row, **look)
-            return
-        axes.plot(list(values), [row + 0.17] * len(values), "o", color=look["color"], alpha=0.45, markersize=4, mew=0)
-        reach = np.minimum(summary.spread, [[summary.mean], [max(0, 100 - summary.mean)]])  # Scores lie in [0, 100].
-        axes.errorbar(summary.mean, row - 0.1, xerr=reach, capsize=3, **look)
+def _dots_and_mean(
+    axes: Axes, row: int, values: Collection[float], spread: Spread, look: dict[str, Any], metric: MetricInfo
+) -> None:
+    summary = estimate(values, spread)
+    if summary is None:
+        return
+    if summary.spread is None:
+        axes.plot(summary.mean, row, **look)
+        return
+    axes.plot(list(values), [row + 0.17] * len(values), "o", color=look["color"], alpha=0.45, markersize=4, mew=0)
+    below = min(summary.spread, summary.mean) if min(values) >= 0 else summary.spread
+    above = min(summary.spread, 100 - summary.mean) if metric.scale == 100 and max(values) <= 100 else summary.spread
+    axes.errorbar(summary.mean, row - 0.1, xerr=[[below], [max(0, above)]], capsize=3, **look)
 
 
 def _scores(analysis: Analysis) -> Plot:
-    figure, axes = _rows([method.name for method in analysis.methods], 0.42, f"{analysis.unit()} on {analysis.set}")
+    metric = analysis.metrics[analysis.metric]
+    figure, axes = _rows([method.name for method in analysis.methods], 0.42, f"{metric.unit} on {analysis.set}")
     for row, method in enumerate(analysis.methods):
-        _dots_and_mean(axes, row, analysis.scores(method, analysis.set).values(), analysis, _look(row))
-    return Plot(
-        "scores", f"A dot for each run, under the mean and its {SPREADS[analysis.spread]}, cut at 0 and 100.", figure
-    )
+        _dots_and_mean(axes, row, analysis.scores(method, analysis.set).values(), analysis.spread, _look(row), metric)
+    caption = f"A dot for each run, under the mean and its {SPREADS[analysis.spread]}. Bars stop at the scale's ends."
+    return Plot("scores", caption, figure)
 
 
 def _tuning(analysis: Analysis) -> Plot:
-    points = [(grid, point) for grid in analysis.comparison.grids for point in grid.points]
-    unit = f"{analysis.unit(analysis.chosen_by)} on {points[0][0].select_on}"
+    grids, names = analysis.comparison.grids, [method.name for method in analysis.methods]
+    points = [(grid, point) for grid in grids for point in grid.points]
+    unit = f"{analysis.unit(analysis.tuning_metric(grids[0]))} on {grids[0].select_on}"
     figure, axes = _rows([f"{grid.method}: {point.name}" for grid, point in points], 0.36, unit)
     for row, (grid, point) in enumerate(points):
-        look = _look([method.name for method in analysis.methods].index(grid.method))
-        look |= {} if point.name == grid.chosen else {"markerfacecolor": "white"}
-        _dots_and_mean(
-            axes, row, analysis.scores(point, grid.select_on, metric=analysis.chosen_by).values(), analysis, look
-        )
+        look, metric = _look(names.index(grid.method)), analysis.tuning_metric(grid)
+        if point.name != grid.chosen:
+            look["markerfacecolor"] = "white"
+        values = analysis.scores(point, grid.select_on, metric=metric).values()
+        _dots_and_mean(axes, row, values, analysis.spread, look, analysis.metrics[metric])
     return Plot("tuning", "The grid, on the tuning seeds. A filled mark is the setting that was chosen.", figure)
 
 
 def _by_case(analysis: Analysis, unit: str) -> tuple[Figure, Axes, np.ndarray, list[list[list[float]]]]:
     """A figure with a row for each case, each method's offset within a row, and the scores by method and case."""
     count, kinds = len(analysis.methods), list(analysis.cases.values())
-    labels = [f"{case} ({kind})" if kind == "structural" else case for case, kind in analysis.cases.items()]
+    usual_kind = mode(kinds)
+    labels = [f"{case} ({kind})" if kind not in ("", usual_kind) else case for case, kind in analysis.cases.items()]
     figure, axes = _rows(labels, max(0.25, 0.085 * count), unit)
     for row in range(1, len(kinds)):
         axes.axhline(row - 0.5, color="#555555" if kinds[row] != kinds[row - 1] else "#e8e8e8", linewidth=0.8)
@@ -131,13 +140,14 @@ def _by_case(analysis: Analysis, unit: str) -> tuple[Figure, Axes, np.ndarray, l
 
 
 def _cases(analysis: Analysis) -> Plot:
-    figure, axes, offsets, scores = _by_case(analysis, f"Exact match (%) on {analysis.set}")
+    figure, axes, offsets, scores = _by_case(analysis, f"{analysis.unit(analysis.case_metric)} on {analysis.set}")
     for number, by_case in enumerate(scores):
         rows = [row + offsets[number] for row, values in enumerate(by_case) for _ in values]
         axes.plot(
             [v for values in by_case for v in values], rows, ls="", alpha=0.6, markersize=4, mew=0, **_look(number)
         )
-    axes.set_xlim(-3, 103)
+    if analysis.metrics[analysis.case_metric].scale == 100:
+        axes.set_xlim(-3, 103)
     return Plot("cases", "Each case, with a dot for each run.", figure)
 
 
@@ -156,49 +166,54 @@ def _curves(analysis: Analysis) -> Iterator[Plot]:
     curves = [[row for run in method.finished for row in run.folder.curves()] for method in analysis.methods]
     if not any(curves):
         return
-    monitor = analysis.config["evaluation"]["monitor"]
-    columns = {"train_loss": "Training loss"}
-    if monitor:
-        columns[f"{monitor}_{analysis.chosen_by}"] = f"{analysis.unit(analysis.chosen_by)} on {monitor}"
+    monitor, metric = analysis.config["evaluation"]["monitor"], analysis.metrics[analysis.deciding_metric]
     figure = Figure((WIDTH, 2.9))
-    for axes, (column, label) in zip(figure.subplots(1, len(columns), squeeze=False)[0], columns.items(), strict=True):
-        is_loss = column == "train_loss"
+    loss_axes, *dev_axes = figure.subplots(1, 2 if monitor else 1, squeeze=False)[0]
+    for number, rows in enumerate(curves):
+        # A model's own loss terms are left out, so that its curve compares with the others.
+        losses = [
+            (row["step"], row.get("train_loss_sequence", row["train_loss"])) for row in rows if "train_loss" in row
+        ]
+        _curve(loss_axes, losses, _look(number), marked=False)
+    loss_axes.set(xlabel="Step", ylabel="Training loss", yscale="log")
+    loss_axes.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
+    for axes in dev_axes:
+        column = f"{monitor}_{analysis.deciding_metric}"
         for number, rows in enumerate(curves):
-            by_step = defaultdict(list)
-            for row in rows:
-                if column in row:
-                    by_step[row["step"]].append(row[column] * (100 if "%" in label else 1))
-            steps, look = sorted(by_step), _look(number)
-            low, mean, high = ([reduce(by_step[step]) for step in steps] for reduce in (min, fmean, max))  # type: ignore[operator]
-            axes.plot(steps, mean, linewidth=1.2, markersize=0 if is_loss and len(steps) > 1 else 3, **look)
-            axes.fill_between(steps, low, high, color=look["color"], alpha=0.13, linewidth=0)
-        axes.set(xlabel="Step", ylabel=label, yscale="log" if is_loss else "linear")
-        if is_loss:
-            axes.yaxis.set(
-                major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter()
-            )
+            scores = [(row["step"], row[column] * metric.scale) for row in rows if column in row]
+            _curve(axes, scores, _look(number), marked=True)
+        axes.set(xlabel="Step", ylabel=f"{metric.unit} on {monitor}")
     _legend(figure, analysis)
     yield Plot("curves", "Learning curves: the mean over seeds, with their range shaded.", figure)
 
 
-def _lengths(analysis: Analysis) -> Iterator[Plot]:
-    def outcomes(run: Any) -> list[tuple[int, bool]]:
-        return [(len(e.target), guess == " ".join(e.target)) for e, guess in run.folder.predictions(analysis.set)]
+def _curve(axes: Axes, points: list[tuple[float, float]], look: dict[str, Any], marked: bool) -> None:
+    by_step = defaultdict(list)
+    for step, value in points:
+        by_step[step].append(value)
+    steps = sorted(by_step)
+    values = [by_step[step] for step in steps]
+    axes.plot(steps, list(map(fmean, values)), linewidth=1.2, markersize=3 if marked or len(steps) == 1 else 0, **look)
+    axes.fill_between(steps, list(map(min, values)), list(map(max, values)), color=look["color"], alpha=0.13, lw=0)
 
-    pooled = [
-        np.array([pair for run in m.finished for pair in outcomes(run)]).reshape(-1, 2).T for m in analysis.methods
-    ]
-    if not (everything := np.concatenate([lengths for lengths, _ in pooled])).size:
+
+def _lengths(analysis: Analysis) -> Iterator[Plot]:
+    by_method = []
+    for method in analysis.methods:
+        pairs = [(len(example.target), right) for run in method.finished for example, _, right in analysis.judged(run)]
+        by_method.append(np.array(pairs).reshape(-1, 2).T)  # The lengths, and whether each prediction is right.
+    all_lengths = np.concatenate([lengths for lengths, _ in by_method])
+    if not all_lengths.size:
         return
-    edges = np.unique(np.quantile(everything, np.linspace(0, 1, LENGTH_BINS + 1)[1:], method="lower"))
+    edges = np.unique(np.quantile(all_lengths, np.linspace(0, 1, LENGTH_BINS + 1)[1:], method="lower"))
     figure = Figure((WIDTH, 2.9))
     axes = figure.subplots()
-    for number, (lengths, right) in enumerate(pooled):
+    for number, (lengths, right) in enumerate(by_method):
         bins = edges.searchsorted(lengths)
         points = np.array([(lengths[bins == b].mean(), 100 * right[bins == b].mean()) for b in np.unique(bins)])
         axes.plot(*points.reshape(-1, 2).T, markersize=4, linewidth=1.2, **_look(number))
-    axes.set(xlabel="Target length (words)", ylabel=f"Exact match (%) on {analysis.set}")
+    axes.set(xlabel="Target length (words)", ylabel=f"{analysis.metrics[analysis.judge].title} (%) on {analysis.set}")
     _legend(figure, analysis)
-    counts = np.bincount(edges.searchsorted(everything)) // sum(len(m.finished) for m in analysis.methods)
+    counts = np.bincount(edges.searchsorted(all_lengths)) // len(analysis.comparison.finished)
     caption = f"Accuracy by length, over all seeds. The points hold {', '.join(map(str, counts))} examples."
     yield Plot("lengths", caption, figure)

@@ -37,13 +37,14 @@ def mistakes(analysis: Analysis) -> tuple[list[Mistake], Table]:
         wrong = [
             Mistake(method.name, run.seed, example.case, *example.texts()[:2], guess)
             for run in method.finished[:1]
-            for example, guess in run.folder.predictions(analysis.set)
-            if guess != " ".join(example.target)
+            for example, guess, right in analysis.judged(run)
+            if not right
         ]
         shown = min(len(wrong), MOST_FOR_A_METHOD)
         sample += [wrong[number * len(wrong) // shown] for number in range(shown)]
         everything += wrong
-    caption = f"Wrong predictions on {analysis.set}, from each method's first seed."
+    judge = analysis.metrics[analysis.judge].title
+    caption = f"Predictions on {analysis.set} that are wrong by {judge}, from each method's first seed."
     if len(sample) < len(everything):
         caption += f" An even sample of {len(sample):,} is shown; errors.csv has all {len(everything):,}."
     return sample, Table("errors", "Errors", caption, [name.title() for name in Mistake._fields], everything)

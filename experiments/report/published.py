@@ -1,27 +1,39 @@
 """The published figure for a run, if its settings are the paper's."""
 
-import re
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
 from metacomp.experiments.config.composing import Config, resolve
-from metacomp.experiments.report.statistics import Estimate
-from metacomp.experiments.runs.folder import identity, used_choices
+from metacomp.experiments.config.identity import identity, used_choices, without
+from metacomp.experiments.report.options import Spread
+from metacomp.experiments.report.table import Score
 
 # What the authors tuned, and what does not bear on the method.
-FREE = re.compile(r"seed$|objective\.inner_lr|kernel\.temperature|augment\.seed|evaluation\.(sets|metrics|every)")
+FREE = (
+    *("seed", "objective.inner_lr", "kernel.temperature", "augment.seed", "metric"),
+    *("evaluation.sets", "evaluation.metrics", "evaluation.every_steps", "evaluation.every_epochs"),
+)
 
 
-def published(config: Config) -> Estimate | None:
+class Published(NamedTuple):
+    score: Score
+    set: str
+    spread: Spread
+
+
+def published(config: Config) -> Published | None:
     choices = config["choices"]
     method = choices["kernel"] if choices["objective"] == "maml" else choices["objective"]
-    method = method if choices["augment"] == "none" else f"{choices['augment']}+{method}"
-    table = yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes())
-    if not (figure := table.get(choices["dataset"], {}).get(choices["model"], {}).get(method)):
+    if choices["augment"] != "none":
+        method = f"{choices['augment']}+{method}"
+    dataset = yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes()).get(choices["dataset"], {})
+    figure = dataset.get(choices["model"], {}).get(method)
+    if not figure:
         return None
     groups = {"dataset", "model", "objective", "augment", "kernel"} & set(used_choices(config))
-    ours, theirs = identity(config), identity(resolve([f"{group}={choices[group]}" for group in groups]))
-    if any(ours.get(key) != theirs.get(key) for key in ours | theirs if not FREE.match(key)):
+    papers = resolve([f"{group}={choices[group]}" for group in groups]) | {"unused": config["unused"]}
+    if without(identity(config), FREE) != without(identity(papers), FREE):
         return None
-    return Estimate(figure[0], figure[1] if len(figure) > 1 else None)
+    return Published(Score(figure[0], figure[1] if len(figure) > 1 else None), dataset["set"], dataset["spread"])

@@ -3,12 +3,13 @@
 import math
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-Spread = Literal["sd", "ci"]
+from metacomp.experiments.report.options import Spread
+
 SPREADS = {"sd": "standard deviation", "ci": "95% interval"}
 
 BySeed = Mapping[int, float]
@@ -22,8 +23,9 @@ class Estimate(NamedTuple):
 
 def estimate(values: Collection[float], spread: Spread) -> Estimate | None:
     """The mean, with the sample standard deviation or half of Student's 95% interval."""
-    if (n := len(values)) < 2:
-        return Estimate(*values, None) if n else None  # type: ignore[call-arg,arg-type]
+    n = len(values)
+    if n < 2:
+        return Estimate(next(iter(values)), None) if n else None
     deviation = float(np.std(list(values), ddof=1))
     half = float(stats.t.ppf(0.975, n - 1)) * deviation / math.sqrt(n)
     return Estimate(float(np.mean(list(values))), deviation if spread == "sd" else half)
@@ -51,6 +53,8 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm's correction. A test that is not defined still counts towards the number made."""
     corrected: list[float | None] = [None] * len(p_values)
     least = 0.0
-    for rank, (p, place) in enumerate(sorted((p, place) for place, p in enumerate(p_values) if p is not None)):
-        corrected[place] = least = max(least, min(1.0, p * (len(p_values) - rank)))
+    smallest_first = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
+    for rank, (p, place) in enumerate(smallest_first):
+        least = max(least, min(1.0, p * (len(p_values) - rank)))
+        corrected[place] = least
     return corrected

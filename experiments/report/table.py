@@ -5,19 +5,27 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from metacomp.experiments.report.statistics import Estimate
-
-
-class Difference(float):
-    pass
+from typing import NamedTuple
 
 
-class PValue(float):
-    pass
+class Score(NamedTuple):
+    """A mean, and the spread after its ± if it has one."""
+
+    mean: float
+    spread: float | None
+    decimals: int = 1
 
 
-Cell = str | int | float | Estimate | None
+class Difference(NamedTuple):
+    value: float
+    decimals: int = 1
+
+
+class PValue(NamedTuple):
+    value: float
+
+
+Cell = str | int | float | Score | Difference | PValue | None
 
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -30,12 +38,14 @@ def show(cell: Cell) -> str:
     match cell:
         case None:
             return "n/a"
-        case Estimate(mean, spread):
-            return f"{mean:.1f}" if spread is None else f"{mean:.1f} ± {spread:.1f}"
-        case PValue():
-            return f"{cell:.3f}" if cell >= 0.001 else "< 0.001"
-        case Difference():
-            return f"{cell:+.1f}"
+        case Score(mean, None, decimals):
+            return f"{mean:.{decimals}f}"
+        case Score(mean, spread, decimals):
+            return f"{mean:.{decimals}f} ± {spread:.{decimals}f}"
+        case PValue(value):
+            return f"{value:.3f}" if value >= 0.001 else "< 0.001"
+        case Difference(value, decimals):
+            return f"{value:+.{decimals}f}"
         case float():
             return f"{cell:.1f}"
     return str(cell)
@@ -82,16 +92,27 @@ class Table:
         return "\n".join(lines) + "\n"
 
     def csv(self, spread: str = "spread") -> str:
-        """Numbers in full, an estimate in two columns, and an apostrophe before text that would run as a formula."""
-        double = [any(isinstance(row[column], Estimate) for row in self.rows) for column in range(len(self.header))]
+        """Numbers in full, a score in two columns, and an apostrophe before text that would run as a formula."""
+        has_scores = [any(isinstance(row[column], Score) for row in self.rows) for column in range(len(self.header))]
+        header: list[object] = []
+        for title, is_double in zip(self.header, has_scores, strict=True):
+            header += [title, f"{title} {spread}"] if is_double else [title]
 
-        def cells(row: Sequence[Cell], is_header: bool = False) -> list[object]:
+        def values(row: Sequence[Cell]) -> list[object]:
             flat: list[object] = []
-            for cell, is_double in zip(row, double, strict=True):
-                second = [f"{cell} {spread}" if is_header else None] * is_double
-                flat += cell if isinstance(cell, Estimate) else [cell, *second]
-            return ["'" + cell if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell for cell in flat]
+            for cell, is_double in zip(row, has_scores, strict=True):
+                if isinstance(cell, Score):
+                    flat += [cell.mean, cell.spread]
+                else:
+                    value = cell.value if isinstance(cell, Difference | PValue) else cell
+                    flat += [value, None] if is_double else [value]
+            return flat
 
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([cells(self.header, is_header=True), *map(cells, self.rows)])
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerows(map(_as_plain_text, row) for row in [header, *map(values, self.rows)])
         return text.getvalue()
+
+
+def _as_plain_text(cell: object) -> object:
+    return "'" + cell if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell

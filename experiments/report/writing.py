@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,25 +15,18 @@ import matplotlib
 
 from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.files import replacing, write_text
-from metacomp.core.settings import Settings
+from metacomp.experiments.config.metrics import MetricChoices
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.caveats import caveats
 from metacomp.experiments.report.figures import STYLE, plots
 from metacomp.experiments.report.mistakes import mistakes
+from metacomp.experiments.report.options import ReportOptions
+from metacomp.experiments.report.rescoring import add_metric
 from metacomp.experiments.report.runs import Comparison, find_comparisons
-from metacomp.experiments.report.statistics import Spread
 from metacomp.experiments.report.table import Table
 
 log = logging.getLogger(__name__)
-
-
-class ReportOptions(Settings):
-    runs: Path | list[Path]
-    output_dir: Path | None = None
-    baseline: str | None = None
-    set: str | None = None
-    metric: str | None = None
-    spread: Spread | None = None
 
 
 @dataclass
@@ -44,13 +37,17 @@ class Report:
     pictures: dict[str, Path] = field(default_factory=dict)
 
 
-def write_report(options: ReportOptions) -> Report:
+def write_report(options: ReportOptions, metric_choices: MetricChoices | None = None) -> Report:
     roots = options.runs if isinstance(options.runs, list) else [options.runs]
     comparisons = find_comparisons(roots or [Path()])
     if options.baseline:
         _put_first(comparisons, options.baseline)
+    if options.metric:
+        for comparison in comparisons:
+            add_metric(comparison, options.metric, metric_choices or MetricChoices())
     analyses = [Analysis(comparison, options.set, options.metric, options.spread) for comparison in comparisons]
-    folder, report = options.output_dir or roots[0] / "report", Report(all(c.complete for c in comparisons))
+    folder = options.output_dir or roots[0] / "report"
+    report = Report(complete=all(comparison.complete for comparison in comparisons))
 
     sections = []
     for number, analysis in enumerate(analyses, 1):
@@ -68,14 +65,16 @@ def write_report(options: ReportOptions) -> Report:
 
 
 def _put_first(comparisons: Sequence[Comparison], baseline: str) -> None:
-    if baseline not in (names := {method.name for comparison in comparisons for method in comparison.methods}):
+    names = {method.name for comparison in comparisons for method in comparison.methods}
+    if baseline not in names:
         raise MetacompError(f"No method is named '{baseline}'. {suggestion(baseline, names)}")
     for comparison in comparisons:
         comparison.methods.sort(key=lambda method: method.name != baseline)
 
 
 def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report) -> dict[str, Any]:
-    tables, (sample, errors) = list(analysis.tables()), mistakes(analysis)
+    tables = list(analysis.tables())
+    sample, errors = mistakes(analysis)
     spread = {"sd": "sd", "ci": "ci95"}[analysis.spread]
     for table in tables:
         for suffix, text in ("md", table.markdown()), ("tex", table.latex()), ("csv", table.csv(spread)):
@@ -86,8 +85,9 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
             print_table(header, rows, table.left)
             results.print(table.caption + "\n")
     write_text(folder / "tables" / f"{prefix}errors.csv", errors.csv())
-    for warning in (troubles := analysis.comparison.warnings()):
-        log.warning("%s", warning)
+    all_caveats = caveats(analysis.comparison)
+    for caveat in all_caveats:
+        log.warning("%s", caveat)
     if best := _best_run(analysis, Path()):
         results.print(best)
 
@@ -95,14 +95,15 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # Of glyphs that the font lacks.
         for name, caption, figure in plots(analysis):
             for suffix in "pdf", "png":
-                with replacing(path := folder / "figures" / f"{prefix}{name}.{suffix}") as scratch:
+                path = folder / "figures" / f"{prefix}{name}.{suffix}"
+                with replacing(path) as scratch:
                     figure.savefig(scratch, format=suffix, dpi=200)
             report.pictures[prefix + name] = path
             pictures[name] = {"caption": caption, "png": base64.b64encode(path.read_bytes()).decode()}
     return {
         "name": analysis.comparison.name,
-        "about": f"{_about(analysis)} {_best_run(analysis, folder) or ''}",
-        "warnings": troubles,
+        "setup": f"{_setup(analysis)} {_best_run(analysis, folder) or ''}",
+        "warnings": all_caveats,
         "tables": tables,
         "pictures": pictures,
         "mistakes": sample,
@@ -110,32 +111,38 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
     }
 
 
-def _about(analysis: Analysis) -> str:
-    runs = [run for method in analysis.methods for run in method.finished]
+def _setup(analysis: Analysis) -> str:
+    """The data, the models and the training, in a few sentences."""
+    runs = analysis.comparison.finished
+    if not runs:
+        return "No run has finished."
 
-    def each(values: Any) -> str:
+    def listed(values: Iterable[Any]) -> str:
         return ", ".join(map(str, sorted(set(values))))
 
-    facts = [run.result for run in runs if run.result]
-    if not facts:
-        return "No run has finished."
-    minutes = sum(fact["training_seconds"] for fact in facts) / 60
-    datasets = (run.config["dataset"] for run in runs)
+    datasets = [run.config["dataset"] for run in runs]
+    data = listed(str(dataset["train"]) if dataset["name"] == "files" else dataset["name"] for dataset in datasets)
+    models = listed(run.config["choices"]["model"] for run in runs)
+    parameters = listed(run.result["parameters"] for run in runs)
+    steps = listed(run.result["steps"] for run in runs)
+    minutes = sum(run.result["training_seconds"] for run in runs) / 60
+    devices = listed(run.result["hardware"]["device"] for run in runs)
+    commits = listed(filter(None, ((run.result["code"] or {}).get("git_commit") for run in runs)))
     return (
-        f"Data: {each(str(d['train']) if d['name'] == 'files' else d['name'] for d in datasets)}. "
-        f"Model: {each(run.config['choices']['model'] for run in runs)}, with {each(f['parameters'] for f in facts)} "
-        f"parameters. Steps: {each(f['steps'] for f in facts)}. Seeds: {each(run.seed for run in runs)}. Training "
-        f"took {minutes:.1f} minutes on {each(f['hardware']['device'] for f in facts)}."
+        f"Data: {data}. Model: {models}, with {parameters} parameters. Steps: {steps}. "
+        f"Seeds: {listed(run.seed for run in runs)}. Training took {minutes:.1f} minutes on {devices}."
+        + (f" Git commit: {commits}." if commits else "")
     )
 
 
 def _best_run(analysis: Analysis, seen_from: Path) -> str | None:
     """The run to use for prediction, chosen on dev among those that still have their weights."""
-    runs = [
-        run
-        for method in analysis.methods
-        for run in method.finished
-        if run.result and "dev" in run.result["metrics"] and run.folder.checkpoints_path.is_dir()
-    ]
-    best = max(runs, key=lambda run: (run.result or {})["metrics"]["dev"].get(analysis.chosen_by, 0), default=None)
-    return f"The run with the best dev score is {os.path.relpath(best.folder.path, seen_from)}" if best else None
+    name = analysis.deciding_metric
+    merits = {
+        run.folder.path: analysis.metrics[name].merit(run.result["metrics"]["dev"][name])
+        for run in analysis.comparison.finished
+        if name in run.result["metrics"].get("dev", {}) and run.folder.has_model
+    }
+    if not merits:
+        return None
+    return f"The run with the best dev score is {os.path.relpath(max(merits, key=merits.__getitem__), seen_from)}"

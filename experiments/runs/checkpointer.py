@@ -7,8 +7,8 @@ from typing import Any
 from pytorch_lightning import Callback, Trainer
 
 from metacomp.core.progress import Advance
-from metacomp.experiments.config.run_settings import RunSettings
-from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.config.composing import deciding_metric
+from metacomp.experiments.runs.run import Run
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.learner import Learner
 
@@ -16,13 +16,19 @@ from metacomp.lightning_modules.learner import Learner
 class Checkpointer(Callback):
     """`last.ckpt` is written after all else that a step does, so a run resumed from it skips and repeats nothing."""
 
-    def __init__(
-        self, plan: RunSettings, folder: RunFolder, every: int, score: Callable[[], float], about: dict[str, Any]
-    ) -> None:
-        self.plan, self.folder, self.every, self.score, self.about = plan, folder, every, score, about
+    def __init__(self, run: Run, every: int, dev_score: Callable[[], float], model_description: dict[str, Any]) -> None:
+        """`model_description` goes into each checkpoint, so that the model can be built again from it."""
+        self.settings, self.folder = run.settings, run.folder
+        self.every, self.dev_score, self.model_description = every, dev_score, model_description
+        self.metric_name, self.metric = deciding_metric(run.config), run.settings.deciding_metric.info()
         self.advance: Advance = lambda amount=1, note=None: None
         self.state: dict[str, Any] = {"seconds": 0.0, "best_step": None, "kept": []}
         self.since = time.monotonic()
+        self.dev_note = ""
+
+    @property
+    def state_key(self) -> str:
+        return "Supervisor"  # Stored checkpoints keep this callback's state under that name.
 
     def state_dict(self) -> dict[str, Any]:
         return self.state
@@ -31,41 +37,44 @@ class Checkpointer(Callback):
         self.state = state_dict
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(self.about)
+        checkpoint.update(self.model_description)
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        step, evaluation = trainer.global_step, self.plan.evaluation
+        step, evaluation = trainer.global_step, self.settings.evaluation
         due = step % self.every == 0 or step == trainer.max_steps
         if due and evaluation.monitor:
-            self._watch(trainer, pl_module)
+            self._score_dev(trainer, pl_module)
         if due and evaluation.checkpoint == "average":
             self._save_weights(trainer, pl_module, f"step{step}")
             self.state["kept"] = [*self.state["kept"], f"step{step}"][-evaluation.average :]
-
-        note = f"loss {outputs['train_loss']:.3f}"
-        if pl_module.dev_scores:
-            note += f"  {evaluation.monitor} {evaluation.metrics[0]} {pl_module.dev_scores[-1]:.3f}"
-        self.advance(note=note)
+        self.advance(note=f"loss {outputs['train_loss']:.3f}{self.dev_note}")
 
         now = time.monotonic()
-        self.state["seconds"], self.since = self.state["seconds"] + now - self.since, now
-        if due or step % self.plan.trainer.save_every == 0 or (trainer.received_sigterm and trainer.world_size == 1):
+        self.state["seconds"] += now - self.since
+        self.since = now
+        stopping = trainer.received_sigterm and trainer.world_size == 1
+        if due or stopping or step % self.settings.trainer.save_every == 0:
             trainer.save_checkpoint(self.folder.checkpoint("last"), weights_only=False)
             if trainer.is_global_zero:
-                for path in self.folder.checkpoints_path.glob("step*.ckpt"):
-                    if path.stem not in self.state["kept"]:
-                        path.unlink()
+                self._remove_old_steps()
 
-    def _watch(self, trainer: Trainer, learner: Learner) -> None:
-        evaluation, value = self.plan.evaluation, self.score()
-        learner.dev_scores.append(value)
+    def _score_dev(self, trainer: Trainer, learner: Learner) -> None:
+        evaluation, score = self.settings.evaluation, self.dev_score()
+        self.dev_note = f"  {evaluation.monitor} {self.metric_name} {score:.3f}"
         for logger in trainer.loggers:
-            logger.log_metrics({f"{evaluation.monitor}_{evaluation.metrics[0]}": value}, trainer.global_step)
-        if evaluation.checkpoint == "best" and value == max(learner.dev_scores):  # Of equal scores, the later wins.
+            logger.log_metrics({f"{evaluation.monitor}_{self.metric_name}": score}, trainer.global_step)
+        learner.dev_scores.append(self.metric.merit(score))
+        is_best = learner.dev_scores[-1] == max(learner.dev_scores)  # Of equal scores, the later wins.
+        if evaluation.checkpoint == "best" and is_best:
             self.state["best_step"] = trainer.global_step
             self._save_weights(trainer, learner, "best")
 
     def _save_weights(self, trainer: Trainer, learner: Learner, name: str) -> None:
         if trainer.is_global_zero:
             weights = {"state_dict": learner.state_dict(), "global_step": trainer.global_step}
-            checkpoints.save(weights | self.about, self.folder.checkpoint(name))
+            checkpoints.save(weights | self.model_description, self.folder.checkpoint(name))
+
+    def _remove_old_steps(self) -> None:
+        for path in self.folder.checkpoints_path.glob("step*.ckpt"):
+            if path.stem not in self.state["kept"]:
+                path.unlink()

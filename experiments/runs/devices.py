@@ -8,72 +8,54 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from joblib import cpu_count
-from pydantic import PositiveInt
 from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.settings import Settings
+from metacomp.experiments.config.sections import TrainerSettings
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # As in malloc.h.
 
 
-class Hardware(Settings):
-    accelerator: Literal["auto", "cpu", "cuda"] = "auto"
-    devices: PositiveInt | Literal["all"] = 1
-    """Processes on each node, one to a GPU."""
-    num_nodes: PositiveInt = 1
-    precision: Literal["float32", "bfloat16"] = "float32"
-    threads: PositiveInt | None = None
-    """For each process. None: its share of the cores."""
+def check_hardware(trainer: TrainerSettings) -> None:
+    """Refuse what this machine, as it was started, cannot run."""
+    if trainer.cuda and trainer.local_processes > torch.cuda.device_count():
+        raise MetacompError(
+            f"This run needs {trainer.local_processes} CUDA GPU(s), and PyTorch sees {torch.cuda.device_count()}. "
+            "Use trainer=cpu, or lower trainer.devices."
+        )
+    if started_outside() and started_outside() != trainer.processes:
+        raise MetacompError(
+            f"{started_outside()} processes were started, but trainer.devices times trainer.num_nodes is "
+            f"{trainer.processes}. Make them equal."
+        )
+    if trainer.num_nodes > 1 and not started_outside():
+        raise MetacompError("trainer.num_nodes needs a process on each node. Start it with torchrun or srun.")
 
-    @property
-    def cuda(self) -> bool:
-        return self.accelerator == "cuda" or (self.accelerator == "auto" and torch.cuda.device_count() > 0)
 
-    @property
-    def local_processes(self) -> int:
-        return self.devices if self.devices != "all" else max(1, torch.cuda.device_count() * self.cuda)
+def lightning_hardware(trainer: TrainerSettings, gpu: int | None = None) -> dict[str, Any]:
+    """The arguments of Lightning's Trainer. The processes exist already, so Lightning starts none."""
+    environment: Any = LightningEnvironment()
+    if TorchElasticEnvironment.detect():
+        environment = TorchElasticEnvironment()
+    elif started_outside() and "WORLD_SIZE" not in os.environ:
+        environment = SLURMEnvironment(auto_requeue=False)
+    return {
+        "accelerator": "cuda" if trainer.cuda else "cpu",
+        "devices": [gpu] if trainer.cuda and gpu is not None else trainer.local_processes,
+        "num_nodes": trainer.num_nodes,
+        "strategy": "ddp" if trainer.processes > 1 else "auto",
+        "deterministic": "warn" if trainer.cuda else None,
+        "plugins": [environment],
+    }
 
-    @property
-    def processes(self) -> int:
-        return self.local_processes * self.num_nodes
 
-    def check(self) -> None:
-        """Refuse what this machine, as it was started, cannot run."""
-        if self.cuda and self.local_processes > torch.cuda.device_count():
-            raise MetacompError(
-                f"This run needs {self.local_processes} CUDA GPU(s), and PyTorch sees {torch.cuda.device_count()}. "
-                "Use trainer=cpu, or lower trainer.devices."
-            )
-        if started_outside() and started_outside() != self.processes:
-            raise MetacompError(
-                f"{started_outside()} processes were started, but trainer.devices times trainer.num_nodes is "
-                f"{self.processes}. Make them equal."
-            )
-        if self.num_nodes > 1 and not started_outside():
-            raise MetacompError("trainer.num_nodes needs a process on each node. Start it with torchrun or srun.")
-
-    def lightning(self, gpu: int | None = None) -> dict[str, Any]:
-        """The Trainer's arguments. The processes exist already, so Lightning starts none."""
-        environment: Any = LightningEnvironment()
-        if TorchElasticEnvironment.detect():
-            environment = TorchElasticEnvironment()
-        elif started_outside() and "WORLD_SIZE" not in os.environ:
-            environment = SLURMEnvironment(auto_requeue=False)
-        return {
-            "accelerator": "cuda" if self.cuda else "cpu",
-            "devices": [gpu] if self.cuda and gpu is not None else self.local_processes,
-            "num_nodes": self.num_nodes,
-            "strategy": "ddp" if self.processes > 1 else "auto",
-            "deterministic": "warn" if self.cuda else None,
-            "plugins": [environment],
-        }
-
-    def describe(self) -> dict[str, Any]:
-        name = torch.cuda.get_device_name() if self.cuda else cpu_name()
-        return {"device": name, "processes": self.processes, "threads": torch.get_num_threads()}
+def describe_hardware(cuda: bool = False, processes: int = 1) -> dict[str, Any]:
+    name = torch.cuda.get_device_name() if cuda else cpu_name()
+    return {"device": name, "processes": processes, "threads": torch.get_num_threads()}
 
 
 def cpu_name() -> str:
@@ -102,9 +84,9 @@ def tune_process(threads: int) -> None:
     torch.set_num_threads(threads)
     if platform.libc_ver()[0] == "glibc":
         # Reuse freed tensors' pages. Returning each to the kernel and faulting it in again costs a tenth of a step.
-        libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
-        libc.mallopt(mmap_threshold, 2**25)
-        libc.mallopt(trim_threshold, 2**30)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**30)
 
 
 def spawn(function: Callable[[], None], processes: int) -> None:

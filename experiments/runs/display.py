@@ -4,20 +4,18 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+from metacomp.datamodules.datasets.set_names import is_part, main_set
+from metacomp.datamodules.example import Example
 from metacomp.datamodules.summary import SetSummary
 from metacomp.experiments.config.arguments import shell_word
+from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.console import errors, print_table, results
 from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.scoring.base import MetricInfo, metric_infos
 
-# A metric's title, and what turns it into a number from 0 to 100.
-METRICS = {
-    "exact_match": ("Exact match", 100),
-    "execution": ("Execution", 100),
-    "tokenised_bleu": ("Tokenised BLEU", 1),
-    "bleu": ("BLEU", 1),
-    "chrf": ("chrF", 1),
-}
 SAMPLES = 2
+SHORT_TARGET = 12
+MOST_CASES = 50
 
 log = logging.getLogger(__name__)
 
@@ -41,46 +39,40 @@ def data_summary(sets: Mapping[str, SetSummary]) -> None:
             log.warning("%d of the %d sources of %s are also in train.", summary.in_train, summary.examples, name)
 
 
-def scores(metrics: Mapping[str, Any], roles: Mapping[str, str]) -> None:
-    names = [name for name in METRICS if any(name in of_set for of_set in metrics.values())]
-
+def scores(sets: Mapping[str, Any], metrics: Mapping[str, MetricInfo], notes: Mapping[str, str]) -> None:
     def row(label: str, values: Mapping[str, Any]) -> list[str]:
-        numbers = [f"{values[name] * METRICS[name][1]:.1f}" if name in values else "" for name in names]
+        numbers = [metric.show(values[name]) if name in values else "" for name, metric in metrics.items()]
         return [label, f"{values['examples']:,}", *numbers]
 
     rows = []
-    for name, values in metrics.items():
-        rows.append(row(f"{name} ({roles[name]})" if name in roles else name, values))
-        if name not in ("gen_dev", "gen_rest"):  # Their cases are gen's.
+    for name, values in sets.items():
+        rows.append(row(f"{name} ({notes[name]})" if name in notes else name, values))
+        if not is_part(name, sets):  # A part has the cases of the whole.
             parts = [*values.get("groups", {}).items(), *values.get("cases", {}).items()]
-            rows += [row(f"  {part or '(no case)'}", numbers) for part, numbers in parts[:50]]
-    print_table(["Set", "Examples", *(METRICS[name][0] + " %" * (METRICS[name][1] == 100) for name in names)], rows)
-    signatures = {name: text for values in metrics.values() for name, text in values.get("signatures", {}).items()}
+            rows += [row(f"  {part or '(no case)'}", numbers) for part, numbers in parts[:MOST_CASES]]
+    print_table(["Set", "Examples", *(metric.unit for metric in metrics.values())], rows)
+    signatures = {name: text for values in sets.values() for name, text in values.get("signatures", {}).items()}
     for name, signature in signatures.items():
-        results.print(f"{METRICS[name][0]}: {signature}")
-
-
-def roles(dataset: Mapping[str, Any]) -> dict[str, str]:
-    """What a benchmark's sets measure."""
-    name, familiar, novel = dataset["name"], "in-distribution", "generalisation"
-    if name.startswith("cogs"):
-        return {"dev": familiar, "test": familiar, "gen": novel, "gen_rest": "gen without gen_dev"}
-    if name.startswith("scan_"):
-        return {"dev": novel if "mcd" in name else familiar, "test": familiar if "simple" in name else novel}
-    return {}
+        results.print(f"{metrics[name].title}: {signature}")
 
 
 def finished_run(folder: RunFolder) -> None:
     result, config = folder.result(), folder.config()
     assert result and config
-    scores(result["metrics"], roles(config["dataset"]))
-    for name in [name for name in ("dev", "test", "gen") if name in result["metrics"]][-2:]:
-        pairs = folder.predictions(name)
-        pairs = [pair for pair in pairs if len(pair[0].target) <= 12] or pairs
-        for example, guess in pairs[len(pairs) // (2 * SAMPLES) :: max(1, len(pairs) // SAMPLES)][:SAMPLES]:
-            source, target, _ = example.texts()
-            results.print(f"{name}: {source}\n  {'right ' if guess == target else 'wrong '} {guess[:300]}")
-            if guess != target:
-                results.print(f"  wanted {target}")
-    results.print(f"\nThe run is in {folder.path}: result.json, predictions/, metrics.csv, checkpoints/")
+    sets = result["metrics"]
+    scores(sets, metric_infos(result), result["set_notes"])
+    for name in dict.fromkeys(["dev", main_set(sets)]):
+        _samples(name, folder.scored_set(name).judged(deciding_metric(config)))
+    results.print(f"\nThe run is in {folder.path}, with result.json and predictions/.")
     results.print(f"To use it: metacomp predict {shell_word('run', folder.path)} < sentences.txt")
+
+
+def _samples(name: str, judged: list[tuple[Example, str, bool]]) -> None:
+    """A few predictions from evenly spaced places of a set, short ones if there are any."""
+    judged = [each for each in judged if len(each[0].target) <= SHORT_TARGET] or judged
+    spacing = max(1, len(judged) // SAMPLES)
+    for example, guess, right in judged[spacing // 2 :: spacing][:SAMPLES]:
+        source, target, _ = example.texts()
+        results.print(f"{name}: {source}\n  {'right ' if right else 'wrong '} {guess[:300]}")
+        if not right:
+            results.print(f"  wanted {target}")

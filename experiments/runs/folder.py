@@ -2,9 +2,9 @@
 
 import csv
 import io
+import json
 import logging
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,51 +14,19 @@ import yaml
 from filelock import FileLock, Timeout
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import digest, read_versioned, write_json, write_text
-from metacomp.core.moved import first_path
+from metacomp.core.files import read_versioned, write_json, write_text
 from metacomp.datamodules.example import Example
-from metacomp.experiments.config.composing import PATH_KEYS, Config, flatten
+from metacomp.experiments.config.composing import PATH_KEYS, Config
+from metacomp.experiments.config.upgrades import upgrade_config, upgrade_result
+from metacomp.experiments.scoring.scores import ScoredSet
 
 FORMAT = 1
-
-# These say where and how a run is carried out, not what it is. They may change when it is resumed.
-INCIDENTAL = re.compile(
-    r"(output_dir|data_dir|cache_dir|choices|study|logger|search\.batch_tokens)(\.|$)"
-    r"|trainer\.(accelerator|devices|num_nodes|threads|log_every|save_every)$"
+CONTENTS = (
+    *("config.yaml", "result.json", "run.json", "vocabulary.json", "metrics.csv"),
+    *("checkpoints", "predictor", "predictions", "verdicts"),
 )
 
 log = logging.getLogger(__name__)
-
-
-def used_choices(config: Config) -> dict[str, Any]:
-    """The option chosen in each group, without the kernel if nothing draws partners from it."""
-    unused = config["objective"]["_target_"].endswith(".Supervised") and config["noise"].get("partners") != "kernel"
-    return {group: choice for group, choice in config["choices"].items() if not (unused and group == "kernel")}
-
-
-def identity(config: Config) -> dict[str, Any]:
-    """The settings that decide the result, with 4 and 4.0 made alike.
-
-    Stored runs and studies are recognised by this. So a key that a later release adds must be left out here while it
-    has the value that keeps the old behaviour; the tests of `tests/stored` fail until it is.
-    """
-    sections = {key: value for key, value in config.items() if key != "kernel" or key in used_choices(config)}
-    flat = {key: value for key, value in flatten(sections).items() if not INCIDENTAL.match(key)}
-    flat |= {key: first_path(value) for key, value in flat.items() if key.endswith("._target_")}
-    return {
-        key: int(value) if isinstance(value, float) and value.is_integer() else value for key, value in flat.items()
-    }
-
-
-def fingerprint(config: Config) -> str:
-    """The same for all seeds of one setting."""
-    return digest(identity(config) | {"seed": None})[:8]
-
-
-def default_name(config: Config) -> str:
-    choices, groups = used_choices(config), ("dataset", "model", "objective", "kernel", "noise", "augment")
-    words = [str(choices[group]).replace("/", "_") for group in groups if choices.get(group, "none") != "none"]
-    return "-".join([*words, fingerprint(config), f"seed{config['seed']}"])
 
 
 @contextmanager
@@ -91,6 +59,15 @@ class RunFolder:
         return self.checkpoints_path / f"{name}.ckpt"
 
     @property
+    def predictor_path(self) -> Path:
+        """Where a predictor that is not a network keeps what it learned."""
+        return self.path / "predictor"
+
+    @property
+    def has_model(self) -> bool:
+        return any(self.checkpoints_path.glob("*.ckpt")) or self.predictor_path.is_dir()
+
+    @property
     def vocabulary_path(self) -> Path:
         return self.path / "vocabulary.json"
 
@@ -99,21 +76,25 @@ class RunFolder:
         return self.path / "metrics.csv"
 
     def config(self) -> Config | None:
-        if not (path := self.path / "config.yaml").is_file():
+        """None if this is not a run folder."""
+        path = self.path / "config.yaml"
+        if not path.is_file():
             return None
         try:
             config = yaml.safe_load(path.read_bytes())
         except yaml.YAMLError as error:
             raise MetacompError(f"{path} is damaged. Restore it, or train again in a new folder.") from error
-        return config if isinstance(config, dict) and {"seed", "choices", "dataset"} <= set(config) else None
+        is_ours = isinstance(config, dict) and {"seed", "choices", "dataset", "evaluation"} <= set(config)
+        return upgrade_config(config) if is_ours else None
 
     def record(self) -> dict[str, Any] | None:
-        """What was known of the data at the start."""
+        """The data and code that the run started with and, once training has ended, its `training` summary."""
         return self._read("run.json")
 
     def result(self) -> dict[str, Any] | None:
         """Present once the run is complete."""
-        return self._read("result.json")
+        result = self._read("result.json")
+        return upgrade_result(result) if result else None
 
     def failure(self) -> str | None:
         return (self._read("failure.json") or {}).get("error")
@@ -121,47 +102,42 @@ class RunFolder:
     def _read(self, name: str) -> dict[str, Any] | None:
         return read_versioned(self.path / name, FORMAT) if (self.path / name).is_file() else None
 
-    def check(self, config: Config, checksums: dict[str, str]) -> None:
-        """Refuse a folder that holds a different run."""
-        cure = "Choose another output_dir, or delete this one."
-        if (stored := self.config()) is None:
-            if self.path.is_file():
-                raise MetacompError(f"output_dir={self.path} is a file. Name a folder.")
-            ours = (
-                "config.yaml",
-                "result.json",
-                "run.json",
-                "vocabulary.json",
-                "metrics.csv",
-                "checkpoints",
-                "predictions",
-            )
-            if clash := [name for name in ours if (self.path / name).exists()]:
-                raise MetacompError(
-                    f"{self.path} holds {clash[0]}, but is not a run folder. Choose another output_dir."
-                )
-            return
-        old, new = identity(stored), identity(config)
-        if changed := [key for key in sorted(old | new) if old.get(key) != new.get(key)]:
-            changes = "; ".join(f"{key} was {old.get(key)}, now {new.get(key)}" for key in changed[:3])
-            raise MetacompError(f"{self.path} holds a run with other settings ({changes}). {cure}")
-        before = (self.result() or self.record() or {}).get("data", checksums)
-        if changed := [name for name in sorted(before | checksums) if before.get(name) != checksums.get(name)]:
-            raise MetacompError(f"{self.path} holds a run on other data: the {changed[0]} set has changed. {cure}")
-
     def write_config(self, config: Config) -> None:
-        portable = {key: value for key, value in config.items() if key not in PATH_KEYS}
+        portable = {key: value for key, value in config.items() if key not in (*PATH_KEYS, "accept_changed_code")}
         write_text(self.path / "config.yaml", yaml.safe_dump(portable, sort_keys=False, allow_unicode=True))
 
     def write(self, name: str, record: dict[str, Any]) -> None:
         write_json(self.path / name, {"format": FORMAT, **record})
 
-    def write_predictions(self, name: str, examples: Sequence[Example], predictions: Sequence[str]) -> None:
-        write_predictions(self.path / "predictions" / f"{name}.tsv", examples, predictions)
+    def write_failure(self, config: Config, error: str) -> None:
+        if not (self.path / "config.yaml").exists():  # One that exists describes what the folder holds.
+            self.write_config(config)
+        self.write("failure.json", {"error": error})
+
+    def remove(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+    def write_scored_sets(self, scored: Mapping[str, ScoredSet]) -> None:
+        for name, each in scored.items():
+            write_predictions(self.path / "predictions" / f"{name}.tsv", each.examples, each.predictions)
+            verdicts = json.dumps({"format": FORMAT, "verdicts": each.verdicts})
+            write_text(self.path / "verdicts" / f"{name}.json", verdicts + "\n")
+
+    def remove_scored_set(self, name: str) -> None:
+        self.remove(f"predictions/{name}.tsv")
+        self.remove(f"verdicts/{name}.json")
+
+    def scored_set(self, name: str) -> ScoredSet:
+        """A set's stored predictions and verdicts. It is empty if the predictions were not kept."""
+        pairs = self.predictions(name)
+        stored = (self._read(f"verdicts/{name}.json") or {}).get("verdicts", {})
+        verdicts = {metric: each for metric, each in stored.items() if len(each) == len(pairs)}
+        return ScoredSet([example for example, _ in pairs], [guess for _, guess in pairs], verdicts)
 
     def predictions(self, name: str) -> list[tuple[Example, str]]:
         """Each example of a set with its prediction, or nothing if the file is gone."""
-        if not (path := self.path / "predictions" / f"{name}.tsv").is_file():
+        path = self.path / "predictions" / f"{name}.tsv"
+        if not path.is_file():
             return []
         try:
             rows = [line.split("\t") for line in path.read_text(encoding="utf-8").split("\n")[1:] if line]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from filelock import FileLock, Timeout
@@ -21,10 +21,14 @@ from joblib import cpu_count, effective_n_jobs
 
 from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.composing import Config, composed
-from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.experiments.config.sections import TrainerSettings
 from metacomp.experiments.console import configure_logging
-from metacomp.experiments.runs.devices import started_outside
-from metacomp.experiments.runs.running import folder_of, recording_failure, run
+from metacomp.experiments.runs.devices import check_hardware, started_outside
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.placing import pair_twins
+from metacomp.experiments.runs.provenance import remember_accepted
+from metacomp.experiments.runs.run import Run
+from metacomp.experiments.runs.running import carry_out, recording_failure
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 LOCAL_TIMEOUT_MINUTES = 60 * 24 * 365
@@ -32,11 +36,22 @@ LOCAL_TIMEOUT_MINUTES = 60 * 24 * 365
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+class _Capacity(NamedTuple):
+    """How a launcher's jobs fit this machine. All are unset if they run one by one, or elsewhere."""
+
+    jobs_at_once: int | None = None
+    threads: int | None = None
+    share_gpus: bool = False
+
+
+@dataclass
 class _Jobs:
     """The function that a launcher calls, perhaps in another process or on another machine."""
 
     configs: Sequence[Config]
+    twins: Sequence[RunFolder | None]
+    built: Sequence[Run] | None
+    """The runs themselves, with their data, if the jobs stay in this process."""
     directory: Path
     threads: int | None
     gpu_locks: Path | None
@@ -45,16 +60,18 @@ class _Jobs:
     def __call__(self, launched: Any) -> None:
         os.chdir(self.directory)
         configure_logging()
-        config = self.configs[launched.job]
-        folder = folder_of(config)
-        log.info("%s: %s", job := f"Run {launched.job + 1} of {len(self.configs)}", folder.path)
+        number = launched.job
+        config, job = self.configs[number], f"Run {number + 1} of {len(self.configs)}"
+        folder = RunFolder(Path(config["output_dir"]))
+        log.info("%s: %s", job, folder.path)
         try:
             with recording_failure(folder, config, always=True), self._gpu() as gpu:
-                run(config, self.threads, gpu, job)
+                run = self.built[number] if self.built else Run(config)
+                run.twin = self.twins[number]
+                carry_out(run, self.threads, gpu, job)
         except Exception as error:  # One failed run must not stop the rest.
-            log.warning(
-                "%s failed: %s", folder.path, error if isinstance(error, MetacompError) else traceback.format_exc()
-            )
+            cause = error if isinstance(error, MetacompError) else traceback.format_exc()
+            log.warning("%s failed: %s", folder.path, cause)
 
     @contextmanager
     def _gpu(self) -> Iterator[int | None]:
@@ -92,76 +109,100 @@ def _exiting_on_sigterm() -> Iterator[None]:
     try:
         yield
     except SystemExit:
-        log.info("Stopped. The same command goes on from here.")
+        log.info("Stopped. Run the same command to resume.")
         raise
     finally:
         signal.signal(signal.SIGTERM, previous)
 
 
-def launch(configs: Sequence[Config], overrides: Sequence[str], folder: Path) -> None:
-    """Run those that are not complete. `overrides` choose and configure the launcher; `folder` takes its logs."""
-    configs = list({config["output_dir"]: config for config in configs}.values())
+def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
+    """Carry out the runs that are not complete. `overrides` choose and set up the launcher; `folder` takes its logs."""
+    runs = list({run.folder: run for run in runs}.values())
     if "hydra/launcher=submitit_local" in overrides:  # It would stop a job after an hour.
         overrides = [f"hydra.launcher.timeout_min={LOCAL_TIMEOUT_MINUTES}", *overrides]
-    with composed("launch", overrides) as settings, tempfile.TemporaryDirectory() as locks:
-        settings.hydra.sweep.dir = str(folder.resolve()).replace("${", "\\${")
-        at_once, threads, share_gpus = _fit_to_machine(settings, [RunSettings.of(config) for config in configs])
+    with composed("launch", overrides) as launch_config, tempfile.TemporaryDirectory() as locks:
+        launch_config.hydra.sweep.dir = str(folder.resolve()).replace("${", "\\${")
+        capacity = _fit_to_machine(launch_config, [run.settings.trainer for run in runs])
         loader = GlobalHydra.instance().config_loader()
-        if not (waiting := [config for config in configs if not folder_of(config).result()]):
+        waiting = _waiting(runs)
+        if not waiting:
             return
-        log.info("%d of %d runs are still to do.", len(waiting), len(configs))
-        for config in waiting:
-            (folder_of(config).path / "failure.json").unlink(missing_ok=True)
+        log.info("%d of %d runs are still to do.", len(waiting), len(runs))
+        jobs = _Jobs(
+            configs=[run.config for run in waiting],
+            twins=[run.twin for run in waiting],
+            built=waiting if launch_config.hydra.runtime.choices["hydra/launcher"] == "basic" else None,
+            directory=Path.cwd(),
+            threads=capacity.threads,
+            gpu_locks=Path(locks) if capacity.share_gpus else None,
+            visible_gpus=os.environ.get(VISIBLE),
+        )
+        context = HydraContext(loader, Callbacks(launch_config))
         launcher = Plugins.instance().instantiate_launcher(
-            hydra_context=HydraContext(loader, Callbacks(settings)),
-            task_function=_Jobs(
-                waiting, Path.cwd(), threads, Path(locks) if share_gpus else None, os.environ.get(VISIBLE)
-            ),
-            config=settings,
+            hydra_context=context, task_function=jobs, config=launch_config
         )
 
         def hand_over(numbers: Sequence[int]) -> str | None:
-            """What went wrong outside the runs: a process was killed or timed out, or the cluster refused."""
+            """Return what went wrong outside the runs: a process was killed or timed out, or the cluster refused."""
             try:
-                with _exiting_on_sigterm() if settings.hydra.launcher.get("n_jobs", 1) > 1 else nullcontext():
+                with _exiting_on_sigterm() if launch_config.hydra.launcher.get("n_jobs", 1) > 1 else nullcontext():
                     launcher.launch([[f"job={number}"] for number in numbers], numbers[0])
             except Exception as error:
-                log.warning("%s", cause := "The launcher failed: " + str(error).strip().partition("\n")[0])
+                cause = "The launcher failed: " + str(error).strip().partition("\n")[0]
+                log.warning("%s", cause)
                 return cause
             return None
 
-        for start in range(0, len(waiting), at_once or len(waiting)):
-            numbers = range(start, min(len(waiting), start + (at_once or len(waiting))))
-            if hand_over(numbers) and threads:  # Local jobs die together. Alone, only the one at fault does.
-                for number in numbers:
-                    run_folder = folder_of(waiting[number])
-                    if not (run_folder.result() or run_folder.failure()) and (cause := hand_over([number])):
-                        run_folder.write_config(waiting[number])
-                        run_folder.write("failure.json", {"error": cause})
+        for numbers in _rounds(waiting, capacity.jobs_at_once):
+            crashed = hand_over(numbers)
+            if not (crashed and capacity.threads):
+                continue
+            # On this machine one crash kills the whole pool, so retry each job alone.
+            for number in numbers:
+                run = waiting[number]
+                if not (run.result() or run.folder.failure()) and (cause := hand_over([number])):
+                    run.folder.write_failure(run.config, cause)
 
 
-def _fit_to_machine(settings: Any, plans: Sequence[RunSettings]) -> tuple[int | None, int | None, bool]:
-    """How many jobs to hand over at once, the threads of each, and whether they share out this machine's GPUs."""
+def _waiting(runs: Sequence[Run]) -> list[Run]:
+    """The runs with work left. Those that can copy another's training come last."""
+    pair_twins(runs)
+    for run in runs:
+        remember_accepted(run)
+        run.folder.remove("failure.json")
+    return sorted((run for run in runs if not run.result()), key=lambda run: run.twin is not None)
+
+
+def _rounds(runs: Sequence[Run], at_once: int | None) -> Iterator[list[int]]:
+    """The numbers of the jobs to hand over together. A run starts only when its twin has ended."""
+    for has_twin in False, True:
+        numbers = [number for number, run in enumerate(runs) if (run.twin is not None) == has_twin]
+        size = at_once or len(runs)
+        for start in range(0, len(numbers), size):
+            yield numbers[start : start + size]
+
+
+def _fit_to_machine(launch_config: Any, trainers: Sequence[TrainerSettings]) -> _Capacity:
     if started_outside():
         raise MetacompError("Each process that torchrun or srun started would repeat the sweep. Start it once.")
-    kind, launcher = settings.hydra.runtime.choices["hydra/launcher"], settings.hydra.launcher
+    kind, launcher = launch_config.hydra.runtime.choices["hydra/launcher"], launch_config.hydra.launcher
     if kind not in ("basic", "joblib", "submitit_local"):
-        return None, None, False  # The jobs run elsewhere, where they are checked.
-    for plan in plans:
-        plan.trainer.check()
+        return _Capacity()  # The jobs run elsewhere, and are checked there.
+    for trainer in trainers:
+        check_hardware(trainer)
     if kind == "basic":
-        return None, None, False
-    if any(plan.trainer.processes > 1 for plan in plans):
+        return _Capacity()
+    if any(trainer.processes > 1 for trainer in trainers):
         raise MetacompError(
             f"The {kind} launcher cannot run jobs of several processes. Drop it, or set trainer.devices=1."
         )
-    cuda = any(plan.trainer.cuda for plan in plans)
-    threads = max((plan.trainer.threads or 1 for plan in plans), default=1)
+    cuda = any(trainer.cuda for trainer in trainers)
+    threads = max((trainer.threads or 1 for trainer in trainers), default=1)
     room = torch.cuda.device_count() if cuda else max(1, cpu_count() // threads)
-    if kind == "submitit_local":  # It starts all that it is given.
+    if kind == "submitit_local":  # It starts all the jobs that it is given, so it must be given few.
         jobs = room if cuda else max(1, min(room, cpu_count() // (launcher.cpus_per_task or 1)))
-        return jobs, max(1, cpu_count() // jobs), cuda
+        return _Capacity(jobs, max(1, cpu_count() // jobs), cuda)
     if launcher.n_jobs == 0:
         raise MetacompError("hydra.launcher.n_jobs=0 runs nothing. Give a number of jobs, or -1 for one to a device.")
-    launcher.n_jobs = min(room, max(1, len(plans)), effective_n_jobs(launcher.n_jobs))
-    return None, max(1, cpu_count() // launcher.n_jobs), cuda
+    launcher.n_jobs = min(room, max(1, len(trainers)), effective_n_jobs(launcher.n_jobs))
+    return _Capacity(None, max(1, cpu_count() // launcher.n_jobs), cuda)

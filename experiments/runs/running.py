@@ -1,86 +1,149 @@
-"""Checking runs, and bringing one to its end."""
+"""Bringing one run to its end: prepare, fit and score, or whichever of them is left."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import digest
-from metacomp.datamodules.example import Corpus
-from metacomp.datamodules.summary import summarise
-from metacomp.experiments.config.composing import Config
-from metacomp.experiments.config.run_settings import RunSettings, build_model
+from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.runs import display
-from metacomp.experiments.runs.devices import is_leader, share_of_cores, spawn, started_outside, tune_process
+from metacomp.experiments.runs.checking import check_folder
+from metacomp.experiments.runs.devices import (
+    check_hardware,
+    is_leader,
+    share_of_cores,
+    spawn,
+    started_outside,
+    tune_process,
+)
+from metacomp.experiments.runs.fit import as_predictor, fit_network, fit_predictor
 from metacomp.experiments.runs.folder import RunFolder, locked
-from metacomp.experiments.runs.training import Training
+from metacomp.experiments.runs.models import load_network, load_predictor
+from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, prepare
+from metacomp.experiments.runs.provenance import check_code, remember_accepted
+from metacomp.experiments.runs.record import copy_twin_training, training_summary, updated_record
+from metacomp.experiments.runs.run import Run
+from metacomp.experiments.runs.score import needs_model, reusable_predictions, score, write_result
+from metacomp.experiments.runs.tracking import job_details, log_results, wandb_session
+from metacomp.lightning_modules.decoding.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
 
-def folder_of(config: Config) -> RunFolder:
-    return RunFolder(Path(config["output_dir"]))
-
-
-def check_all(configs: Sequence[Config], also: Callable[[RunSettings, Corpus], None] | None = None) -> None:
-    """Find every fault in the settings, the data and the folders before the first run starts."""
-    plans = [RunSettings.of(config) for config in configs]
-    loaded: dict[str, tuple[Corpus, dict[str, str]]] = {}
-    built: set[str] = set()
-    for config, plan in zip(configs, plans, strict=True):
-        if is_new := (key := digest(config["dataset"])) not in loaded:
-            corpus = plan.dataset.load(plan.store)
-            loaded[key] = corpus, corpus.checksums()
-        corpus, checksums = loaded[key]
-        plan.check_corpus(corpus)
-        if also:
-            also(plan, corpus)
-        folder_of(config).check(config, checksums)
-        if (key := digest([config["dataset"], config["model"]])) not in built:
-            built.add(key)
-            build_model(plan.model, vocabulary := plan.vocabulary(corpus))
-            if is_new:
-                display.data_summary(summarise(corpus, vocabulary))
-
-
-def run(config: Config, threads: int | None = None, gpu: int | None = None, job: str | None = None) -> None:
-    """Bring one run to its end, in as many processes as it asks for. `job` names it, if it is one of many."""
-    configure_logging()
-    hardware = RunSettings.of(config).trainer
-    hardware.check()
-    threads = hardware.threads or threads or share_of_cores(hardware.local_processes)
-    if hardware.processes > 1 and not started_outside():
-        spawn(partial(run, config, threads), hardware.processes)
-        return
-    if not is_leader():
-        logging.getLogger("metacomp").setLevel(logging.ERROR)
+def carry_out(run: Run, threads: int | None = None, gpu: int | None = None, job: str | None = None) -> None:
+    """Finish a run that has been checked, in as many processes as it asks for. `job` names it, if it is one of many."""
+    trainer = run.settings.trainer
+    check_hardware(trainer)
+    threads = trainer.threads or threads or share_of_cores(trainer.local_processes)
     tune_process(threads)
-    training, folder = Training(config), folder_of(config)
-    folder.check(config, training.corpus.checksums())
-    if not folder.result():
-        if is_leader() and not job:  # For many jobs, `check_all` has shown it once.
-            display.data_summary(summarise(training.corpus, training.vocabulary))
-        training.check()
-    with ExitStack() as stack:
-        if is_leader():  # A job waits, as a worker may have outlived a launcher that was killed.
-            stack.enter_context(locked(folder.path, wait=job is not None))
-        if folder.result():
-            log.info("%s is complete already.", folder.path)
+    if run.twin and training_summary(run.twin) and not started_outside():
+        with _own_folder(run, job):
+            if copy_twin_training(run):
+                log.info("Using the weights of %s, which differs only in how it is scored.", run.twin.path)
+
+    needs_training = training_summary(run.folder) is None
+    trains_together = needs_training and run.settings.is_network and trainer.processes > 1
+    if trains_together and not started_outside():
+        spawn(partial(_as_one_of_several, run.config, threads), trainer.processes)
+    elif is_leader():
+        _lead(run, needs_training, gpu, job)
+    elif trains_together:
+        _follow(run, gpu)
+
+
+def _as_one_of_several(config: Config, threads: int) -> None:
+    configure_logging()
+    carry_out(Run(config), threads)
+
+
+def _follow(run: Run, gpu: int | None) -> None:
+    """Take a share of the training and the decoding, and write nothing."""
+    logging.getLogger("metacomp").setLevel(logging.ERROR)
+    prepared = prepare(run)
+    assert isinstance(prepared, PreparedNetwork)
+    fit_network(run, prepared, gpu, "", None)
+    score(run, as_predictor(run, prepared), {})
+
+
+def _lead(run: Run, needs_training: bool, gpu: int | None, job: str | None) -> None:
+    if needs_training and not job:  # A sweep has shown it already, once for all its runs.
+        display.data_summary(run.data.summary)
+    prepared = prepare(run) if needs_training else None
+    with _own_folder(run, job):
+        remember_accepted(run)
+        run.folder.remove("failure.json")
+        if run.result():
+            log.info("%s is complete already.", run.folder.path)
             return
-        with recording_failure(folder, config):
-            training.run(folder, gpu, job or "Training")
+        with recording_failure(run.folder, run.config):
+            if prepared is None or training_summary(run.folder):
+                _score_again(run, gpu)
+            else:
+                _train_and_score(run, prepared, gpu, job or "Training")
+
+
+@contextmanager
+def _own_folder(run: Run, job: str | None) -> Iterator[None]:
+    """Lock the folder, and check it again: another command may have used it since it was checked."""
+    # A job waits for the lock, as a worker may have outlived a launcher that was killed.
+    with locked(run.folder.path, wait=job is not None):
+        check_folder(run)
+        check_code(run)
+        yield
+
+
+def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gpu: int | None, title: str) -> None:
+    record = updated_record(run, model_runs=True)
+    run.folder.write_config(run.config)
+    run.folder.write("run.json", record)
+    predictor: Predictor
+    with _tracked(run, record["id"]) as wandb_run:
+        if isinstance(prepared, PreparedNetwork):
+            prepared.vocabulary.save(run.folder.vocabulary_path)
+            summary = fit_network(run, prepared, gpu, title, wandb_run)
+            predictor = as_predictor(run, prepared, show_progress=True)
+        else:
+            summary = fit_predictor(run, prepared)
+            predictor = load_predictor(run.folder, run.settings.model)
+        run.folder.write("run.json", record | {"training": summary})
+        scored = score(run, predictor, {})
+        log_results(wandb_run, scored, deciding_metric(run.config))
+    write_result(run, scored, model_ran=True)
+
+
+def _score_again(run: Run, gpu: int | None) -> None:
+    log.info("%s is trained already. Scoring it with the present settings.", run.folder.path)
+    reused = reusable_predictions(run)
+    predictor = _trained_predictor(run, gpu) if needs_model(run, reused) else None
+    scored = score(run, predictor, reused)
+    with _tracked(run, updated_record(run, model_runs=False)["id"]) as wandb_run:
+        log_results(wandb_run, scored, deciding_metric(run.config))
+    write_result(run, scored, model_ran=predictor is not None)
+
+
+def _trained_predictor(run: Run, gpu: int | None) -> Predictor:
+    if not run.settings.is_network:
+        return load_predictor(run.folder, run.settings.model)
+    device = f"cuda:{gpu or 0}" if run.settings.trainer.cuda else "cpu"
+    network = load_network(run.folder, [run.settings.evaluation.checkpoint], device)
+    return replace(network, show_progress=True)
+
+
+def _tracked(run: Run, run_id: str) -> Any:
+    return wandb_session(run.settings.logger, run.folder.path, run_id, **job_details(run.config, run.folder.path))
 
 
 @contextmanager
 def recording_failure(folder: RunFolder, config: Config, always: bool = False) -> Iterator[None]:
+    """Unless `always`, a run that fails before it has written anything leaves no folder."""
     try:
         yield
     except Exception as error:
         if is_leader() and (always or folder.config()):
-            folder.write_config(config)
             kind = "" if isinstance(error, MetacompError) else f"{type(error).__name__}: "
-            folder.write("failure.json", {"error": f"{kind}{error}"})
+            folder.write_failure(config, f"{kind}{error}")
         raise

@@ -2,59 +2,52 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_text
-from metacomp.core.settings import Settings
-from metacomp.datamodules.example import Example
 from metacomp.experiments.config.composing import PATH_KEYS, Config, flatten
+from metacomp.experiments.config.sections import LoggerSettings
 from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.scoring.scores import ScoredSet
 
 MOST_ERRORS = 1_000  # For each set, in the table of wrong predictions.
 
 
-class Tracking(Settings):
-    name: Literal["csv", "wandb"] = "csv"
-    project: str = "metacomp"
-    entity: str | None = None
-    mode: Literal["online", "offline"] = "online"
+@contextmanager
+def wandb_session(logger: LoggerSettings, folder: Path, run_id: str, **details: Any) -> Iterator[Any]:
+    """A wandb run, or None. It is always finished, or the next job of a sweep would log into it."""
+    if logger.name != "wandb":
+        yield None
+        return
+    import wandb
 
-    @contextmanager
-    def start(self, folder: Path, run_id: str, **details: Any) -> Iterator[Any]:
-        """A wandb run, or None. It is always finished, or the next job of a sweep would log into it."""
-        if self.name != "wandb":
-            yield None
-            return
-        import wandb
-
-        place = {
-            "project": self.project,
-            "entity": self.entity,
-            "mode": self.mode,
-            "dir": folder.resolve(),
-            "id": run_id,
-        }
-        try:
-            resume: Any = "allow" if self.mode == "online" else None  # Offline parts with one id join when synced.
-            settings = wandb.Settings(console="off", quiet=True)
-            run = wandb.init(**place, **details, resume=resume, reinit="create_new", settings=settings)  # type: ignore[arg-type]
-        except wandb.Error as error:
-            raise MetacompError(
-                f"wandb did not start: {error} Run `wandb login`, or set logger.mode=offline."
-            ) from error
-        status = 1
-        try:
-            yield run
-            status = 0
-        finally:
-            run.finish(status)
+    try:
+        run = wandb.init(
+            project=logger.project,
+            entity=logger.entity,
+            mode=logger.mode,
+            dir=folder.resolve(),
+            id=run_id,
+            resume="allow" if logger.mode == "online" else None,
+            reinit="create_new",
+            settings=wandb.Settings(console="off", quiet=True),
+            **details,
+        )
+    except wandb.Error as error:
+        raise MetacompError(f"wandb did not start: {error} Run `wandb login`, or set logger.mode=offline.") from error
+    status = 1
+    try:
+        yield run
+        status = 0
+    finally:
+        run.finish(status)
 
 
 def job_details(config: Config, folder: Path) -> dict[str, Any]:
@@ -66,13 +59,16 @@ def job_details(config: Config, folder: Path) -> dict[str, Any]:
     return details | {"name": name, "group": study["name"], "job_type": study["phase"], "tags": [study["phase"]]}
 
 
-def log_results(run: Any, metrics: Config, predicted: Mapping[str, Sequence[tuple[Example, str]]]) -> None:
+def log_results(run: Any, scored: Mapping[str, ScoredSet], metric: str) -> None:
+    if run is None:
+        return
     import wandb
 
-    run.summary.update({key.replace(".", "/"): value for key, value in flatten({"final": metrics}).items()})
+    final = flatten({"final": {name: each.scores for name, each in scored.items()}})
+    run.summary.update({key.replace(".", "/"): value for key, value in final.items()})
     rows = []
-    for name, pairs in predicted.items():
-        wrong = [[name, *example.texts(), guess] for example, guess in pairs if guess != " ".join(example.target)]
+    for name, each in scored.items():
+        wrong = [[name, *example.texts(), guess] for example, guess, right in each.judged(metric) if not right]
         rows += wrong[:MOST_ERRORS]
     run.log({"wrong_predictions": wandb.Table(["set", "source", "target", "case", "prediction"], rows)})
 
@@ -112,9 +108,8 @@ class CurveLogger(Logger):
         self.rows = {at: row for at, row in self.rows.items() if at <= step}
         self.rows[step] = {"step": step} | self.rows.get(step, {}) | metrics
         text = io.StringIO()
-        writer = csv.DictWriter(
-            text, list({name: None for row in self.rows.values() for name in row}), lineterminator="\n"
-        )
+        columns = dict.fromkeys(name for row in self.rows.values() for name in row)
+        writer = csv.DictWriter(text, list(columns), lineterminator="\n")
         writer.writeheader()
         writer.writerows({name: f"{value:.9g}" for name, value in row.items()} for row in self.rows.values())
         write_text(self.folder.curves_path, text.getvalue())

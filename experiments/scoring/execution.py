@@ -43,16 +43,20 @@ def execute(connection: sqlite3.Connection, query: str) -> Counter[tuple[object,
     return Counter(rows) if cursor.description and len(rows) <= MAX_ROWS else None
 
 
-def execution_accuracy(predictions: Sequence[str], targets: Sequence[str], database: bytes) -> dict[str, float]:
-    """Where the target itself fails to run, only an exact match counts."""
+def compare_by_execution(
+    predictions: Sequence[str], targets: Sequence[str], database: bytes
+) -> tuple[list[bool], dict[str, int]]:
+    """Whether each prediction is right, and how many targets fail or return nothing.
+
+    Where the target itself fails to run, only an exact match counts.
+    """
     with closing(connect(database)) as connection:
         rows = cache(lambda query: execute(connection, query))
-        right = sum(
+        right = [
             prediction == target or (rows(target) is not None and rows(prediction) == rows(target))
             for prediction, target in zip(predictions, targets, strict=True)
-        )
-        return {
-            "execution": right / len(targets),
+        ]
+        return right, {
             "targets_failing": sum(rows(target) is None for target in targets),
             "targets_empty": sum(rows(target) == Counter() for target in targets),
         }

@@ -6,50 +6,62 @@ from datetime import timedelta
 import torch
 from pytorch_lightning.utilities import move_data_to_device
 
-from metacomp.experiments.config.composing import Config
 from metacomp.experiments.console import print_table, results
-from metacomp.experiments.runs import running
 from metacomp.experiments.runs.devices import share_of_cores, tune_process
-from metacomp.experiments.runs.training import Training
+from metacomp.experiments.runs.prepare import prepare_network
+from metacomp.experiments.runs.record import training_summary
+from metacomp.experiments.runs.run import Run
+from metacomp.experiments.study.manifest import describe
 from metacomp.experiments.study.protocol import Study
 
 MEASURED_STEPS = 3
 
 
-def seconds_to_train(config: Config) -> float:
-    """From a few real steps in one process of this machine, after one to warm up."""
-    training = Training(config)
-    tune_process(training.plan.trainer.threads or share_of_cores(1))
-    device = torch.device("cuda" if training.plan.trainer.cuda and torch.cuda.is_available() else "cpu")
-    learner, times = training.learner.to(device), []
+def seconds_to_train(run: Run) -> float:
+    """From a few real steps in one process of this machine, after one to warm up. Zero if there are no steps."""
+    if not run.settings.is_network:
+        return 0.0
+    trainer, prepared = run.settings.trainer, prepare_network(run)
+    tune_process(trainer.threads or share_of_cores(1))
+    device = torch.device("cuda" if trainer.cuda and torch.cuda.is_available() else "cpu")
+    learner, times = prepared.learner.to(device), []
     for step in range(MEASURED_STEPS + 1):
-        losses = learner.losses(move_data_to_device(training.data.batch(step), device))
+        losses = learner.losses(move_data_to_device(prepared.data.batch(step), device))
         gradient = learner.objective(learner.theta(), *losses).gradient
         next(iter(gradient.values())).sum().item()  # Waits for a GPU.
         times.append(time.perf_counter())
-    return (times[-1] - times[0]) / MEASURED_STEPS * training.steps
+    return (times[-1] - times[0]) / MEASURED_STEPS * prepared.steps
 
 
 def dry_run(study: Study) -> None:
-    rows, total, count = [], 0.0, 0
+    rows, total_seconds, total_runs = [], 0.0, 0
     for entry in study.entries:
-        tuned = all(running.folder_of(config).result() for each in entry.candidates for config in each.tuning)
-        choice = study.choice(entry) if tuned else None
-        tuning = [("tune", each.settings, each.tuning) for each in entry.candidates if each.tuning]
-        testing = "test", choice.settings if choice else None, (choice or entry.candidates[0]).testing
-        seconds = 0.0
-        for phase, settings, configs in [*tuning, testing]:
-            left = [c for c in configs if settings is None or not running.folder_of(c).result()]
-            seconds = seconds or (seconds_to_train(left[0]) if left else 0.0)
-            total, count = total + seconds * len(left), count + len(left)
-            text = "to be chosen" if settings is None else " ".join(f"{key}={value}" for key, value in settings.items())
-            seeds = ",".join(str(config["seed"]) for config in configs)
+        is_tuned = all(run.result() for candidate in entry.candidates for run in candidate.tuning)
+        choice = study.choice(entry) if is_tuned else None
+        phases = [("tune", describe(each.settings), each.tuning) for each in entry.candidates if each.tuning]
+        if choice:
+            phases.append(("test", describe(choice.settings), choice.testing))
+        else:
+            phases.append(("test", "to be chosen", entry.candidates[0].testing))
+
+        seconds_each = 0.0
+        for phase, settings, runs in phases:
+            is_known = phase == "tune" or choice is not None
+            to_do = [run for run in runs if not (is_known and run.result())]
+            to_train = [run for run in to_do if not (is_known and training_summary(run.folder))]
+            if to_train and not seconds_each:
+                seconds_each = seconds_to_train(to_train[0])
+            seconds = seconds_each * len(to_train)
+            total_seconds += seconds
+            total_runs += len(to_do)
+            seeds = ",".join(str(run.settings.seed) for run in runs)
             rows.append(
-                [entry.experiment or "", entry.method, phase, text, seeds, str(len(left)), _clock(seconds * len(left))]
+                [entry.experiment or "", entry.method, phase, settings, seeds, str(len(to_do)), _clock(seconds)]
             )
     print_table(["Experiment", "Method", "Phase", "Settings", "Seeds", "Runs to do", "Time"], rows, left=5)
     results.print(
-        f"{count} runs to do: about {_clock(total)} of training, one at a time on this machine, before scoring."
+        f"{total_runs} runs to do: about {_clock(total_seconds)} of training, one at a time on this machine, "
+        "before scoring."
     )
 
 

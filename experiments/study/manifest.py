@@ -15,3 +15,8 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     write_json(folder / NAME, {"format": FORMAT, **manifest})
+
+
+def describe(settings: dict[str, Any]) -> str:
+    """What messages and tables call a point of a grid."""
+    return " ".join(f"{key}={value}" for key, value in settings.items())

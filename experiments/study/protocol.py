@@ -9,14 +9,20 @@ from statistics import fmean
 from typing import Any
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.datamodules.example import Corpus, may_select_on
+from metacomp.datamodules.datasets.set_names import may_select_on, sample_of
+from metacomp.datamodules.example import Corpus
 from metacomp.experiments.config.arguments import spell
-from metacomp.experiments.config.composing import Config, resolve
-from metacomp.experiments.config.run_settings import RunSettings
-from metacomp.experiments.runs import launching, running
-from metacomp.experiments.runs.folder import default_name, fingerprint
-from metacomp.experiments.study.manifest import read_manifest, write_manifest
+from metacomp.experiments.config.composing import deciding_metric, resolve
+from metacomp.experiments.config.identity import fingerprint, without
+from metacomp.experiments.runs.checking import check_sweep
+from metacomp.experiments.runs.launching import launch
+from metacomp.experiments.runs.placing import place_in
+from metacomp.experiments.runs.run import Run
+from metacomp.experiments.study.manifest import describe, read_manifest, write_manifest
 from metacomp.experiments.study.spec import StudySpec
+
+# A change to these scores the same model in more ways. It is not a second try at the test seeds.
+MORE_SCORES = ("metric", "evaluation.metrics", "evaluation.sets", "dataset")
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +32,8 @@ class Candidate:
     """One point of a method's grid, with the runs that would tune it and that would test it."""
 
     settings: dict[str, Any]
-    tuning: list[Config]
-    testing: list[Config]
+    tuning: list[Run]
+    testing: list[Run]
 
 
 @dataclass(frozen=True)
@@ -47,113 +53,138 @@ class Study:
         self.entries = [
             self._entry(experiment, name, overrides, config_dir)
             for experiment in spec.experiments
-            for name in spec.methods
+            for name, method in spec.methods.items()
+            if experiment not in method.skip
         ]
-        self.history = read_manifest(folder) or {
-            "id": secrets.token_hex(6),
-            "seeds": {"tune": [], "test": []},
-            "tested": {},
-        }
+        candidates = [candidate for entry in self.entries for candidate in entry.candidates]
+        self.tuning_runs = [run for candidate in candidates for run in candidate.tuning]
+        self.possible_test_runs = [run for candidate in candidates for run in candidate.testing]
+        place_in(folder / "tune", self.tuning_runs)
+        place_in(folder / "test", self.possible_test_runs)
+        no_history = {"id": secrets.token_hex(6), "seeds": {"tune": [], "test": []}, "tested": {}}
+        self.history: dict[str, Any] = read_manifest(folder) or no_history
 
     def _entry(self, experiment: str | None, name: str, overrides: Sequence[str], config_dir: Path | None) -> Entry:
         spec, method = self.spec, self.spec.methods[name]
         preset = [f"experiment={experiment}"] if experiment else []
         common = [*preset, *spec.overrides, *overrides, *method.overrides]
+        tuning_seeds = spec.tuning_seeds if len(method.points()) > 1 else []
 
-        def runs(words: list[str], phase: str, seeds: Sequence[int]) -> list[Config]:
-            if not seeds:
-                return []
-            config = resolve(words, config_dir)
-            config["study"] = {"name": spec.name, "method": name, "phase": phase}
-            if phase == "tune":
-                config["evaluation"]["sets"] = [spec.select_on]
-            configs = [config | {"seed": seed} for seed in seeds]
-            return [each | {"output_dir": str(self.folder / phase / default_name(each))} for each in configs]
-
-        candidates, tuning_seeds = [], spec.tuning_seeds if len(method.points()) > 1 else []
+        candidates = []
         for point in method.points():
-            words = [*common, *(f"{key}={spell(value)}" for key, value in point.items())]
-            candidates.append(Candidate(point, runs(words, "tune", tuning_seeds), runs(words, "test", spec.test_seeds)))
+            config = resolve([*common, *(f"{key}={spell(value)}" for key, value in point.items())], config_dir)
+            study = {"name": spec.name, "method": name}
+            to_test = config | {"study": study | {"phase": "test"}}
+            to_tune = config | {"study": study | {"phase": "tune"}}
+            to_tune["evaluation"] = config["evaluation"] | {"sets": [spec.select_on]}
+            tuning = [Run(to_tune | {"seed": seed}) for seed in tuning_seeds]
+            testing = [Run(to_test | {"seed": seed}) for seed in spec.test_seeds]
+            candidates.append(Candidate(point, tuning, testing))
         return Entry(experiment, name, candidates)
 
     def check(self) -> None:
-        seeds = self.history["seeds"]
-        if moved := sorted({*self.spec.test_seeds} & {*seeds["tune"]} | {*self.spec.tuning_seeds} & {*seeds["test"]}):
+        earlier = self.history["seeds"]
+        tuned_before = set(self.spec.test_seeds) & set(earlier["tune"])
+        tested_before = set(self.spec.tuning_seeds) & set(earlier["test"])
+        if moved := sorted(tuned_before | tested_before):
             raise MetacompError(f"Seed {moved[0]} had the other role earlier in {self.folder}. Use a seed that is new.")
-        configs = [
-            config for entry in self.entries for each in entry.candidates for config in each.tuning + each.testing
-        ]
-        running.check_all(configs, self._check_selection)
+        check_sweep(self.tuning_runs + self.possible_test_runs)
+        for entry in self.entries:
+            runs = [candidate.testing[0] for candidate in entry.candidates]
+            if len({deciding_metric(run.config) for run in runs}) > 1:
+                raise MetacompError(f"{entry.method}'s grid points have different first metrics. Give them the same.")
+            for run in runs:
+                self._check_selection(run)
 
-    def _check_selection(self, plan: RunSettings, corpus: Corpus) -> None:
-        if (name := self.spec.select_on) not in corpus.evaluation:
+    def _check_selection(self, run: Run) -> None:
+        corpus, name = run.data.corpus, self.spec.select_on
+        if name not in corpus.evaluation:
             allowed = filter(may_select_on, corpus.evaluation)
-            raise MetacompError(f"select_on: {plan.dataset.name} has no set '{name}'. {suggestion(name, allowed)}")
-        for chooser in filter(None, {name, plan.evaluation.monitor}):
-            chosen_on = {example.source for example in corpus.evaluation[chooser]}
-            for other, examples in corpus.evaluation.items():
-                # A set named x_dev is declared to be drawn from x, as COGS's Gen Dev is.
-                if not may_select_on(other) and chooser != f"{other}_dev":
-                    tested_on = {example.source for example in examples}
-                    if 2 * len(chosen_on & tested_on) > min(len(chosen_on), len(tested_on)):
-                        raise MetacompError(
-                            f"The {chooser} and {other} sets are mostly the same, which would tune on test data. "
-                            f"Give it a separate {chooser} set."
-                        )
-
-    def tuning_runs(self) -> list[Config]:
-        return [config for entry in self.entries for candidate in entry.candidates for config in candidate.tuning]
+            dataset = run.settings.dataset.name
+            raise MetacompError(f"select_on: {dataset} has no set '{name}'. {suggestion(name, allowed)}")
+        for chooser in filter(None, {name, run.settings.evaluation.monitor}):
+            _check_not_a_test_set(chooser, corpus)
 
     def choice(self, entry: Entry) -> Candidate | None:
         """The best mean on the selection set; of equals, the first. A point with a run missing cannot win."""
         if len(entry.candidates) == 1:
             return entry.candidates[0]
-        means = {}
+        merits = {}
         for number, candidate in enumerate(entry.candidates):
-            results = [running.folder_of(config).result() for config in candidate.tuning]
-            metric = candidate.tuning[0]["evaluation"]["metrics"][0]
+            first, results = candidate.tuning[0], [run.result() for run in candidate.tuning]
             if all(results):
-                means[number] = fmean(result["metrics"][self.spec.select_on][metric] for result in results if result)
-        return entry.candidates[max(means, key=means.__getitem__)] if means else None
+                metric = deciding_metric(first.config)
+                mean = fmean(result["metrics"][self.spec.select_on][metric] for result in results if result)
+                merits[number] = first.settings.deciding_metric.info().merit(mean)
+        return entry.candidates[max(merits, key=merits.__getitem__)] if merits else None
 
     def run(self, launcher: Sequence[str]) -> None:
         self._record([None] * len(self.entries))
-        launching.launch(self.tuning_runs(), launcher, self.folder)
-        for config in self.tuning_runs():
-            if not (folder := running.folder_of(config)).result() and not folder.failure():
-                raise MetacompError(f"{folder.path} was stopped, so no choice is made yet. The same command goes on.")
+        launch(self.tuning_runs, launcher, self.folder)
+        for run in self.tuning_runs:
+            if not run.result() and not run.folder.failure():
+                raise MetacompError(
+                    f"{run.folder.path} was stopped, so no choice is made yet. Run the same command to resume."
+                )
 
         choices = [self.choice(entry) for entry in self.entries]
+        # Seed by seed, so that a study that is stopped early has compared all its methods.
+        by_seed = zip(*(choice.testing for choice in choices if choice), strict=True)
+        test_runs = [run for runs in by_seed for run in runs]
+        place_in(self.folder / "test", test_runs)  # Again, now that no point that lost competes for a folder.
         self._record(choices)  # Before any test score exists.
         for entry, choice in zip(self.entries, choices, strict=True):
             if choice and choice.tuning:
-                log.info(
-                    "%s: chose %s.", entry.method, " ".join(f"{key}={value}" for key, value in choice.settings.items())
-                )
-        # Seed by seed, so that a study that is stopped early has compared all its methods.
-        by_seed = zip(*(choice.testing for choice in choices if choice), strict=True)
-        launching.launch([config for configs in by_seed for config in configs], launcher, self.folder)
+                log.info("%s: chose %s.", entry.method, describe(choice.settings))
+        launch(test_runs, launcher, self.folder)
 
     def _record(self, choices: Sequence[Candidate | None]) -> None:
-        def folders(configs: list[Config]) -> dict[str, str]:
-            return {str(c["seed"]): Path(c["output_dir"]).relative_to(self.folder).as_posix() for c in configs}
+        def folders(runs: list[Run]) -> dict[str, str]:
+            return {str(run.settings.seed): run.folder.path.relative_to(self.folder).as_posix() for run in runs}
 
-        seeds, tested, entries = self.history["seeds"], self.history["tested"], []
-        seeds["tune"] = sorted({*seeds["tune"], *(config["seed"] for config in self.tuning_runs())})
+        seeds, entries = self.history["seeds"], []
+        seeds["tune"] = sorted({*seeds["tune"], *(run.settings.seed for run in self.tuning_runs)})
         for entry, choice in zip(self.entries, choices, strict=True):
-            tried = tested.setdefault(f"{entry.experiment}: {entry.method}", [])
+            tested = self.history["tested"].setdefault(f"{entry.experiment}: {entry.method}", [])
             if choice:
                 seeds["test"] = sorted({*seeds["test"], *self.spec.test_seeds})
-                if fingerprint(choice.testing[0]) not in tried:
-                    tried.append(fingerprint(choice.testing[0]))
+                _count_test(tested, choice)
+            grid = [candidate for candidate in entry.candidates if candidate.tuning]
             entries.append(
                 {
                     "experiment": entry.experiment,
                     "method": entry.method,
-                    "grid": [{"settings": c.settings, "runs": folders(c.tuning)} for c in entry.candidates if c.tuning],
+                    "grid": [{"settings": point.settings, "runs": folders(point.tuning)} for point in grid],
                     "chosen": choice.settings if choice else None,
                     "runs": folders(choice.testing) if choice else {},
-                    "settings_tested": len(tried),
+                    "settings_tested": len(tested),
                 }
             )
         write_manifest(self.folder, self.history | {"spec": self.spec.model_dump(mode="json"), "entries": entries})
+
+
+def _count_test(tested: list[str], choice: Candidate) -> None:
+    """Add a setting to the fingerprints of those that a method has met the test seeds with."""
+    mark = fingerprint(choice.testing[0].config)
+    if mark in tested:
+        return
+    for run in choice.testing:
+        stored = run.folder.config()
+        if stored and fingerprint(stored) in tested:
+            before, _ = run.identities_of(stored)
+            if without(before, MORE_SCORES) == without(run.identity, MORE_SCORES):
+                tested.remove(fingerprint(stored))
+    tested.append(mark)
+
+
+def _check_not_a_test_set(chooser: str, corpus: Corpus) -> None:
+    chosen_on = {example.source for example in corpus.evaluation[chooser]}
+    for name, examples in corpus.evaluation.items():
+        if may_select_on(name) or chooser == sample_of(name):  # Such a sample's overlap is declared by its name.
+            continue
+        tested_on = {example.source for example in examples}
+        if 2 * len(chosen_on & tested_on) > min(len(chosen_on), len(tested_on)):
+            raise MetacompError(
+                f"The {chooser} and {name} sets are mostly the same, which would tune on test data. "
+                f"Give it a separate {chooser} set."
+            )

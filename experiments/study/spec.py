@@ -12,7 +12,7 @@ from yaml import YAMLError
 
 from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.settings import Settings
-from metacomp.datamodules.example import may_select_on
+from metacomp.datamodules.datasets.set_names import may_select_on
 from metacomp.datamodules.formats.text import read_lines
 from metacomp.experiments.config.arguments import parse_override
 from metacomp.experiments.config.building import construct
@@ -24,6 +24,8 @@ RESERVED = ("seed", "output_dir", "experiment")
 class Method(Settings):
     overrides: Sequence[str] = ()
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    skip: Sequence[str] = ()
+    """Experiments of the study that this method is left out of."""
 
     def points(self) -> list[dict[str, Any]]:
         return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
@@ -45,17 +47,21 @@ class StudySpec(Settings):
         return self.experiment if isinstance(self.experiment, list) else [self.experiment]
 
     @model_validator(mode="after")
-    def _fair(self) -> Self:
-        if both := sorted({*self.tuning_seeds} & {*self.test_seeds}):
+    def _check_fairness(self) -> Self:
+        if both := sorted(set(self.tuning_seeds) & set(self.test_seeds)):
             raise ValueError(f"seed {both[0]} is in both tuning_seeds and test_seeds. Give them different seeds")
-        if any(len({*seeds}) < len(seeds) for seeds in (self.tuning_seeds, self.test_seeds)):
+        if any(len(set(seeds)) < len(seeds) for seeds in (self.tuning_seeds, self.test_seeds)):
             raise ValueError("a seed is listed twice, and would count twice. List each once")
         if not may_select_on(self.select_on):
             raise ValueError(f"select_on={self.select_on} would tune on test data. Use dev, or a set named *_dev")
         for name, method in self.methods.items():
             if len(method.points()) > 1 and not self.tuning_seeds:
                 raise ValueError(f"{name} has a grid, but there are no tuning_seeds. Add some")
+            if unknown := [experiment for experiment in method.skip if experiment not in self.experiments]:
+                raise ValueError(f"{name} skips {unknown[0]}, which is not an experiment of this study. Remove it")
             check_overrides([*self.overrides, *method.overrides, *(f"{key}=0" for key in method.grid)])
+        if next(iter(self.methods.values())).skip:
+            raise ValueError("the first method is the baseline, so it cannot skip an experiment. List another first")
         return self
 
 
@@ -85,9 +91,8 @@ def load_spec(name: str, changes: dict[str, Any], config_dir: Path | None = None
     if not isinstance(loaded, DictConfig):
         raise MetacompError(f"{path} must be a mapping with methods and test_seeds.")
     values: Any = OmegaConf.to_container(loaded)
+    values = {"name": path.stem} | {str(key): value for key, value in values.items()} | changes
     try:
-        return construct(
-            StudySpec, {"name": path.stem, **{str(key): value for key, value in values.items()}, **changes}, ""
-        )
+        return construct(StudySpec, values, "")
     except MetacompError as error:
         raise MetacompError(f"{path}: {error}") from error

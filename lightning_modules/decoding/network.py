@@ -1,81 +1,108 @@
-"""Sentences in, predictions out."""
+"""A neural network as a predictor."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import distributed
 
 from metacomp.core.progress import progress
-from metacomp.core.settings import Settings
 from metacomp.core.words import Words
-from metacomp.datamodules.batching.batch import Sequences
-from metacomp.datamodules.vocabulary import Vocabulary
-from metacomp.lightning_modules.decoding.search import Recomputing, beam_search, greedy
+from metacomp.datamodules.batching.batch import Batch, Sequences, Tokens
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.vocabulary import PAD, Vocabulary
+from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search
+from metacomp.lightning_modules.decoding.search import Hypothesis, Recomputing, beam_search, greedy
+from metacomp.lightning_modules.models.output import as_output
 
 MOST_HYPOTHESES = 512
+LOSS_BATCH_TOKENS = 4_000
 
 
-class Prediction(NamedTuple):
-    text: str
-    score: float
+@dataclass(frozen=True)
+class Network(Predictor):
+    model: Any
+    vocabulary: Vocabulary
+    show_progress: bool = False
+    across_processes: bool = False
+    """Whether all the processes of a run call `predict` together, and share the sources out."""
 
+    def predict(self, sources: Sequence[Words], search: Search) -> list[list[Prediction]]:
+        encoded = {source: self.vocabulary.encode_source(source) for source in sources}
+        longest_first = sorted((source for source in encoded if encoded[source]), key=lambda s: -len(encoded[s]))
+        mine = longest_first
+        if self.across_processes:
+            mine = longest_first[distributed.get_rank() :: distributed.get_world_size()]
 
-class Search(Settings):
-    beam: PositiveInt = 1
-    length_penalty: NonNegativeFloat = 1.0
-    length_base: NonNegativeInt | None = None
-    """A prediction may have `length_base + length_ratio * source length` tokens. None: the longest training target."""
-    length_ratio: NonNegativeFloat = 8.0
-    batch_tokens: PositiveInt = 6_000
-    """Source tokens searched at once, times the beam."""
+        ids = Sequences([encoded[source] for source in mine])
+        found: dict[Words, list[Prediction]] = {}
+        with self._evaluating(), progress("Decoding", len(mine), show=self.show_progress) as advance:
+            for rows in _batches(ids.lengths, search):
+                for row, hypotheses in zip(rows, self._search(ids, rows, search), strict=True):
+                    found[mine[row]] = [self._spell(hypothesis, mine[row]) for hypothesis in hypotheses]
+                advance(len(rows))
 
-    def limit(self, source_length: int) -> int:
-        return (self.length_base or 0) + int(self.length_ratio * source_length)
+        if self.across_processes:
+            parts: list[Any] = [None] * distributed.get_world_size()
+            distributed.all_gather_object(parts, found)
+            found = {source: ranked for part in parts for source, ranked in part.items()}
+        return [found.get(source, []) for source in sources]
 
+    def losses(self, examples: Sequence[Example]) -> list[float]:
+        sources = Sequences([self.vocabulary.encode_source(example.source) for example in examples])
+        targets = Sequences([self.vocabulary.encode_target(example.target) for example in examples])
+        lengths = np.maximum(sources.lengths, targets.lengths)
+        longest_first = np.argsort(-lengths, kind="stable")
+        losses = np.zeros(len(examples))
+        with self._evaluating():
+            for places in _batches(lengths[longest_first], Search(batch_tokens=LOSS_BATCH_TOKENS)):
+                rows = longest_first[places]
+                source, target = (side.padded(rows).to(self._device) for side in (sources, targets))
+                log_probs = as_output(self.model(Batch.of(Tokens(source), Tokens(target)))).log_probs
+                mask = target != PAD
+                if log_probs.dim() == 3:
+                    log_probs = log_probs[mask]
+                of_tokens = -log_probs.gather(1, target[mask, None])[:, 0]  # (N,)
+                np.add.at(losses, np.repeat(rows, targets.lengths[rows]), of_tokens.double().cpu().numpy())
+        return losses.tolist()
 
-@torch.no_grad()
-def predict(
-    model: Any,
-    vocabulary: Vocabulary,
-    sources: Sequence[Words],
-    search: Search,
-    show: bool = False,
-    across_processes: bool = False,
-) -> list[list[Prediction]]:
-    """The best predictions for each source, in order. Each distinct source is decoded once, by one process."""
-    encoded = {source: vocabulary.encode_source(source) for source in dict.fromkeys(sources)}
-    rank, processes = (distributed.get_rank(), distributed.get_world_size()) if across_processes else (0, 1)
-    mine = sorted((source for source, ids in encoded.items() if ids), key=lambda s: -len(encoded[s]))[rank::processes]
-    ids, device = Sequences([encoded[source] for source in mine]), next(model.parameters()).device
-    found: dict[Words, list[Prediction]] = {}
-    training, stepper = model.training, model if hasattr(model, "step") else Recomputing(model)
-    model.eval()
-    with progress("Decoding", len(mine), show=show) as advance:
-        for rows in _batches(ids.lengths, search):
-            source = ids.padded(rows).to(device)
-            limits = torch.tensor([search.limit(length) for length in ids.lengths[rows]], device=device)
-            if search.beam == 1:
-                results = [[best] for best in greedy(stepper, source, limits, search.length_penalty)]
-            else:
-                results = beam_search(stepper, source, limits, search.beam, search.length_penalty)
-            for row, hypotheses in zip(rows, results, strict=True):
-                found[mine[row]] = [
-                    Prediction(" ".join(vocabulary.decode(h.ids, mine[row])), h.score) for h in hypotheses
-                ]
-            advance(len(rows))
-    model.train(training)
-    if across_processes:
-        parts: list[Any] = [None] * processes
-        distributed.all_gather_object(parts, found)
-        found = {source: best for part in parts for source, best in part.items()}
-    return [found[source] if encoded[source] else [Prediction("", 0.0)] for source in sources]
+    def tokens(self, source: Words) -> Sequence[str]:
+        return self.vocabulary.segmenter.split(source)
+
+    def knows(self, token: str) -> bool:
+        return token in self.vocabulary.source.ids
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self.model.parameters()).device
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        was_training = self.model.training
+        self.model.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self.model.train(was_training)
+
+    def _search(self, ids: Sequences, rows: np.ndarray, search: Search) -> list[list[Hypothesis]]:
+        stepper = self.model if hasattr(self.model, "step") else Recomputing(self.model)
+        source = ids.padded(rows).to(self._device)
+        limits = torch.tensor([search.limit(length) for length in ids.lengths[rows]], device=self._device)
+        if search.beam == 1:
+            return [[best] for best in greedy(stepper, source, limits, search.length_penalty)]
+        return beam_search(stepper, source, limits, search.beam, search.length_penalty)
+
+    def _spell(self, hypothesis: Hypothesis, source: Words) -> Prediction:
+        return Prediction(" ".join(self.vocabulary.decode(hypothesis.ids, source)), hypothesis.score)
 
 
 def _batches(falling_lengths: np.ndarray, search: Search) -> list[np.ndarray]:
-    """Rows of like length. The batches are shuffled, so that the pace so far tells the time left."""
+    """Rows of similar length. The batches are shuffled, so that the pace so far tells the time left."""
     batches, start = [], 0
     while start < len(falling_lengths):
         size = max(1, min(MOST_HYPOTHESES, search.batch_tokens // falling_lengths[start]) // search.beam)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
+from metacomp.lightning_modules.models.output import as_output
 from metacomp.lightning_modules.models.state import State
 
 
@@ -28,7 +29,8 @@ class Recomputing:
     def step(self, previous: Tensor, state: State) -> Tensor:
         prefix = state.hypotheses["prefix"] = torch.cat([state.hypotheses["prefix"], previous.reshape(-1, 1)], 1)
         target = Tokens(torch.cat([prefix[:, 1:], torch.full_like(prefix[:, :1], EOS)], 1))
-        log_probs = self.model(Batch(Tokens(state.hypotheses["source"]), Tokens(prefix), target))
+        batch = Batch(Tokens(state.hypotheses["source"]), Tokens(prefix), target)
+        log_probs = as_output(self.model(batch)).log_probs
         return log_probs.reshape(*previous.shape, prefix.shape[1], -1)[:, :, -1]
 
 
@@ -80,7 +82,7 @@ def beam_search(
     while len(rows):
         log_probs = _next(model, written[..., -1], state, limits[rows])
         _, width, size = log_probs.shape
-        # At most half of twice the beam can end, so enough of them go on.
+        # At most half of twice the beam can end, so enough of them continue.
         totals, picks = (scores[..., None] + log_probs).flatten(1).topk(min(2 * beam, width * size))
         parents, tokens = picks // size, picks % size
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.datamodules.batching.batch import Tokens
+from metacomp.datamodules.batching.batch import NOTHING, Tokens
 from metacomp.datamodules.vocabulary import SPECIALS, UNK, Vocabulary
 
 
@@ -28,7 +28,8 @@ class Copy(nn.Module):
         shares: list[tuple[Tensor, Tensor]] = [(source.ids, copied)]
         if source.other is not None and source.weight is not None:
             own = copied * source.weight[:, None]
-            shares = [(source.ids, own), (source.other, copied - own)]
+            other = torch.where(source.other == NOTHING, source.ids, source.other)
+            shares = [(source.ids, own), (other, copied - own)]
         elsewhere = logits.shape[-1] + torch.arange(states.shape[1], device=states.device)
         for ids, share in shares:
             columns = torch.where(self.in_target[ids] == UNK, elsewhere, self.in_target[ids])  # (B, S)

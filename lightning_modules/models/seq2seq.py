@@ -1,5 +1,7 @@
 """Any encoder joined to any decoder."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -11,8 +13,28 @@ from metacomp.datamodules.vocabulary import PAD, UNK, Vocabulary
 from metacomp.lightning_modules.models.copying import Copy
 from metacomp.lightning_modules.models.embedding import Embedding
 from metacomp.lightning_modules.models.ops.packing import Memory, Packing
+from metacomp.lightning_modules.models.output import ModelOutput
 from metacomp.lightning_modules.models.sizes import checked
 from metacomp.lightning_modules.models.state import State
+
+
+class HiddenStates:
+    """The last layer of the encoder and of the decoder, with zeros for padding."""
+
+    def __init__(self, memory: Memory, decoded: Tensor, packing: Packing) -> None:
+        self._memory, self._decoded, self._packing = memory, decoded, packing
+
+    @cached_property
+    def source(self) -> Tensor:
+        return self._memory.packing.pad(self._memory.states)  # (B, S, D)
+
+    @cached_property
+    def target(self) -> Tensor:
+        return self._packing.pad(self._decoded)  # (B, T, D)
+
+    @property
+    def summary(self) -> Tensor:
+        return self._memory.summary  # (B, D)
 
 
 class Seq2Seq(nn.Module):
@@ -40,17 +62,23 @@ class Seq2Seq(nn.Module):
         self.output = None if tie_output else nn.Linear(decoder.hidden, len(vocabulary.target), bias=False)
         self.copy = Copy(vocabulary, decoder.hidden) if copy else None
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor | ModelOutput:
         """Log-probabilities (N, V) for the N target tokens that are not padding, row after row."""
         memory = self.encode(batch.source)
         packing = Packing((batch.target.ids != PAD).sum(1))
         x = self.decoder(self.target.packed(batch.previous), packing, memory)  # (N, D)
+        states = HiddenStates(memory, x, packing)
         if self.copy is None:
-            return self.logits(x).log_softmax(-1, self.target.weight.dtype)
-        x, states = packing.pad(x), memory.packing.pad(memory.states)
-        return packing.pack(self.copy(self.logits(x), x, states, memory.bias(), batch.source))[
-            :, : len(self.target.weight)
-        ]
+            log_probs = self.logits(x).log_softmax(-1, self.target.weight.dtype)
+        else:
+            padded = self.copy(self.logits(states.target), states.target, states.source, memory.bias(), batch.source)
+            log_probs = packing.pack(padded)[:, : len(self.target.weight)]
+        terms = self.loss_terms(states, batch)
+        return ModelOutput(log_probs, terms) if terms else log_probs
+
+    def loss_terms(self, states: HiddenStates, batch: Batch) -> Mapping[str, Tensor]:
+        """A subclass may add terms to the loss, by name. Each is summed over the batch's examples."""
+        return {}
 
     def encode(self, source: Tokens) -> Memory:
         return self.encoder(self.source.packed(source), Packing((source.ids != PAD).sum(1)))

@@ -81,6 +81,6 @@ def test_each_finished_study_has_a_readme_and_a_table():
 @pytest.mark.parametrize("name", SECTIONS)
 def test_a_study_file_still_means_the_runs_that_are_kept(name):
     study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
-    meant = study.tuning_runs() + [config for entry in study.entries for config in study.choice(entry).testing]
+    meant = study.tuning_runs + [run for entry in study.entries for run in study.choice(entry).testing]
     kept = {str(path.parent) for path in (RESULTS / name).rglob("result.json")}
-    assert kept == {config["output_dir"] for config in meant}
+    assert kept == {str(run.folder.path) for run in meant}

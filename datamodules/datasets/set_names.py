@@ -1,0 +1,44 @@
+"""What the name of an evaluation set says about it.
+
+A set named `x_dev` is a sample of `x` to tune on, and `x_rest` is the remainder of `x`.
+"""
+
+from collections.abc import Collection
+
+# Benchmarks with an in-distribution test set follow COGS in naming their generalisation set `gen`.
+MAIN_SETS = ("gen", "test")
+
+
+def may_select_on(name: str) -> bool:
+    """Whether a setting or a checkpoint may be chosen on this evaluation set."""
+    return name == "dev" or name.endswith("_dev")
+
+
+def main_set(names: Collection[str]) -> str:
+    """The set that methods are compared on, unless the user names another."""
+    usual = [name for name in MAIN_SETS if name in names]
+    test_sets_first = sorted(names, key=may_select_on)
+    return [*usual, *test_sets_first, "test"][0]
+
+
+def sample_of(name: str) -> str:
+    return f"{name}_dev"
+
+
+def rest_of(name: str) -> str:
+    return f"{name}_rest"
+
+
+def is_part(name: str, names: Collection[str]) -> bool:
+    """Whether this is the sample or the remainder of one of the other sets."""
+    return any(name in (sample_of(whole), rest_of(whole)) for whole in names)
+
+
+def set_title(name: str, names: Collection[str]) -> str:
+    """What a table calls the set."""
+    whole = name.rpartition("_")[0]
+    if name == sample_of(whole) and whole in MAIN_SETS:
+        return f"{whole.title()} Dev"
+    if name == rest_of(whole) and sample_of(whole) in names:
+        return f"{whole} without {set_title(sample_of(whole), names)}"
+    return name

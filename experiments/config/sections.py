@@ -1,0 +1,51 @@
+"""The sections of a run's config that are plain settings, with no `_target_`."""
+
+from typing import Literal
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+
+from metacomp.core.settings import Settings
+
+
+class TrainerSettings(Settings):
+    max_steps: PositiveInt | None
+    max_epochs: PositiveFloat | None
+    log_every: PositiveInt
+    save_every: PositiveInt
+    accelerator: Literal["auto", "cpu", "cuda"] = "auto"
+    devices: PositiveInt | Literal["all"] = 1
+    """Processes on each node, one to a GPU."""
+    num_nodes: PositiveInt = 1
+    precision: Literal["float32", "bfloat16"] = "float32"
+    threads: PositiveInt | None = None
+    """For each process. None: its share of the cores."""
+
+    @property
+    def cuda(self) -> bool:
+        return self.accelerator == "cuda" or (self.accelerator == "auto" and torch.cuda.device_count() > 0)
+
+    @property
+    def local_processes(self) -> int:
+        return self.devices if self.devices != "all" else max(1, torch.cuda.device_count() * self.cuda)
+
+    @property
+    def processes(self) -> int:
+        return self.local_processes * self.num_nodes
+
+
+class EvaluationSettings(Settings):
+    sets: list[str] | None
+    metrics: list[str]
+    monitor: str | None
+    every_steps: PositiveInt | None
+    every_epochs: PositiveFloat | None
+    checkpoint: Literal["best", "last", "average"]
+    average: PositiveInt
+
+
+class LoggerSettings(Settings):
+    name: Literal["csv", "wandb"] = "csv"
+    project: str = "metacomp"
+    entity: str | None = None
+    mode: Literal["online", "offline"] = "online"

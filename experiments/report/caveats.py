@@ -1,0 +1,93 @@
+"""What a reader must be told before trusting a comparison."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from metacomp.core.code import NOT_RECORDED, CodeVersions, with_versions
+from metacomp.experiments.config.composing import flatten
+from metacomp.experiments.config.identity import differences, method_identity
+from metacomp.experiments.report.runs import Comparison, StoredRun
+
+FEWEST_SEEDS = 3
+
+
+def caveats(comparison: Comparison) -> list[str]:
+    return [
+        *comparison.notes,
+        *_unfinished(comparison),
+        *_seeds(comparison),
+        *_data(comparison),
+        *_scoring(comparison),
+        *_code(comparison),
+    ]
+
+
+def _unfinished(comparison: Comparison) -> Iterator[str]:
+    named = [(method.name, method) for method in comparison.methods]
+    named += [(f"Tuning {grid.method}, {point.name}", point) for grid in comparison.grids for point in grid.points]
+    for name, group in named:
+        for run in group.runs:
+            if not run.result:
+                yield f"{name}, seed {run.seed} " + (f"failed: {run.failure}" if run.failure else "is not finished")
+
+
+def _seeds(comparison: Comparison) -> Iterator[str]:
+    for method in comparison.methods:
+        if method.duplicates:
+            yield f"{method.name} has several folders for one seed. Each seed is counted once."
+    seeds = {method.name: sorted(run.seed for run in method.finished) for method in comparison.methods}
+    seeds = {name: each for name, each in seeds.items() if each}
+    if len({tuple(each) for each in seeds.values()}) > 1:
+        listed = "; ".join(f"{name}: {', '.join(map(str, each))}" for name, each in seeds.items())
+        yield f"The methods have different seeds ({listed}). Paired tests use those in common."
+    if len(comparison.methods) > 1 and any(len(each) < FEWEST_SEEDS for each in seeds.values()):
+        yield "With fewer than three seeds, intervals and tests say next to nothing. Add seeds."
+
+
+def _data(comparison: Comparison) -> Iterator[str]:
+    checksums = defaultdict(set)
+    for run in comparison.finished:
+        for name, checksum in run.result["data"].items():
+            checksums[name].add(checksum)
+    if differing := sorted(name for name in checksums if len(checksums[name]) > 1):
+        yield f"The runs have different data ({', '.join(differing)}), so their scores are not comparable."
+
+
+def _scoring(comparison: Comparison) -> Iterator[str]:
+    """A study that was stopped while it scored its runs again holds scores of both kinds."""
+    for method in comparison.methods:
+        settings = [method_identity(run.config) for run in method.finished]
+        if changes := [change for each in settings for change in differences(settings[0], each)]:
+            yield f"The runs of {method.name} have different settings ({changes[0]}). Run the study again."
+    values = defaultdict(set)
+    for run in comparison.finished:
+        for key, value in flatten(run.config["metric"], "metric.").items():
+            values[key].add(repr(value))
+    if differing := sorted(key for key in values if len(values[key]) > 1):
+        yield f"The runs have different values of {', '.join(differing)}, so that metric's scores are not comparable."
+
+
+def _code(comparison: Comparison) -> Iterator[str]:
+    for module, versions in differing_code(comparison).items():
+        listed = "; ".join(f"{version}: {', '.join(runs)}" for version, runs in versions.items())
+        yield f"The runs were made by different code: {module} has {len(versions)} versions ({listed})."
+
+
+def differing_code(comparison: Comparison) -> dict[str, dict[str, list[str]]]:
+    """Each of the user's modules that was not the same for all runs, with the runs of each version."""
+    named = [(method.name, run) for method in comparison.methods for run in method.finished]
+    named += [(f"tuning {grid.method}", run) for grid in comparison.grids for p in grid.points for run in p.finished]
+    versions: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for name, run in named:
+        for module, hashes in _code_versions(run).items():
+            for code_hash in hashes:
+                versions[module][code_hash].append(f"{name} seed {run.seed}")
+    return {module: each for module, each in versions.items() if len(each) > 1}
+
+
+def _code_versions(run: StoredRun) -> CodeVersions:
+    code = run.result["code"]
+    if code is None:  # The first release recorded none.
+        targets = [str(value) for key, value in flatten(run.config).items() if key.endswith("._target_")]
+        return {target.rpartition(".")[0]: [NOT_RECORDED] for target in targets if not target.startswith("metacomp.")}
+    return with_versions(code["model"], code["metrics"])

@@ -1,0 +1,17 @@
+"""The settings of a report."""
+
+from pathlib import Path
+from typing import Literal
+
+from metacomp.core.settings import Settings
+
+Spread = Literal["sd", "ci"]
+
+
+class ReportOptions(Settings):
+    runs: Path | list[Path]
+    output_dir: Path | None = None
+    baseline: str | None = None
+    set: str | None = None
+    metric: str | None = None
+    spread: Spread | None = None

@@ -1,0 +1,73 @@
+"""Finding every fault in the settings, the data, the folders and the code, before the first run starts."""
+
+import logging
+from collections.abc import Sequence
+
+from metacomp.core.code import edited_since_import
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import digest
+from metacomp.experiments.config.identity import differences
+from metacomp.experiments.runs import display
+from metacomp.experiments.runs.folder import CONTENTS, RunFolder
+from metacomp.experiments.runs.models import build_network, build_predictor
+from metacomp.experiments.runs.provenance import check_code
+from metacomp.experiments.runs.run import Run, share_data
+
+log = logging.getLogger(__name__)
+
+
+def check_runs(runs: Sequence[Run]) -> None:
+    share_data(runs)
+    for run in _one_of_each(runs, "dataset", "model", "objective", "kernel", "noise", "augment", "metric"):
+        if stale := edited_since_import(run.model_code | run.metric_code):
+            raise MetacompError(f"Your module {stale[0]} was edited after Python imported it. Reload it, or restart.")
+    edited = set()
+    for run in runs:
+        run.settings.check_corpus(run.data.corpus)
+        check_folder(run)
+        edited.update(check_code(run))
+    for run in _one_of_each(runs, "dataset", "metric"):
+        run.settings.check_metrics(run.data.corpus)
+    if edited:
+        log.warning("Keeping results that were made before %s changed.", ", ".join(sorted(edited)))
+
+
+def check_sweep(runs: Sequence[Run]) -> None:
+    """Also build each model and show each dataset. A single run does both itself, when it prepares to train."""
+    check_runs(runs)
+    for run in _one_of_each(runs, "dataset", "model"):
+        if run.settings.is_network:
+            build_network(run.settings.model, run.data.vocabulary)
+        else:
+            build_predictor(run.settings.model)
+    for run in _one_of_each(runs, "dataset"):
+        display.data_summary(run.data.summary)
+
+
+def _one_of_each(runs: Sequence[Run], *sections: str) -> list[Run]:
+    return list({digest([run.config[section] for section in sections]): run for run in runs}.values())
+
+
+def check_folder(run: Run) -> None:
+    """Refuse a folder that holds another training, or something else altogether."""
+    path = run.folder.path
+    if path.is_file():
+        raise MetacompError(f"output_dir={path} is a file. Name a folder.")
+    if run.folder.config() is None:
+        if clash := [name for name in CONTENTS if (path / name).exists()]:
+            raise MetacompError(f"{path} holds {clash[0]}, but is not a run folder. Choose another output_dir.")
+    elif cause := other_training(run, run.folder):
+        raise MetacompError(f"{path} holds {cause}. Choose another output_dir, or delete this one.")
+
+
+def other_training(run: Run, folder: RunFolder) -> str | None:
+    """How the training in a run folder differs from this run's, if it does."""
+    stored = folder.config()
+    assert stored is not None
+    if changes := differences(run.identities_of(stored)[1], run.training_identity):
+        return f"a run with other settings ({'; '.join(changes[:3])})"
+    before = (folder.result() or folder.record() or {}).get("data", run.data.checksums)
+    for name in filter(None, ["train", run.settings.selecting_set]):
+        if before.get(name) != run.data.checksums.get(name):
+            return f"a run on other data: the {name} set has changed"
+    return None

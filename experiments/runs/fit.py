@@ -1,0 +1,127 @@
+"""The second stage of a run: training, or resuming it."""
+
+import logging
+import math
+import shutil
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pytorch_lightning import Trainer
+
+from metacomp.core.progress import progress
+from metacomp.experiments.config.composing import deciding_metric
+from metacomp.experiments.runs.checkpointer import Checkpointer
+from metacomp.experiments.runs.devices import describe_hardware, is_leader, lightning_hardware
+from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, sooner
+from metacomp.experiments.runs.run import Run
+from metacomp.experiments.runs.tracking import CurveLogger
+from metacomp.experiments.scoring.base import PredictedSet
+from metacomp.experiments.scoring.scores import measure, predict_sets
+from metacomp.lightning_modules import checkpoints
+from metacomp.lightning_modules.decoding.network import Network
+
+Summary = dict[str, Any]
+"""What `result.json` says of the training: its steps, checkpoint, parameters, seconds and hardware."""
+
+log = logging.getLogger(__name__)
+
+
+def fit_predictor(run: Run, prepared: PreparedPredictor) -> Summary:
+    folder, start = run.folder.predictor_path, time.monotonic()
+    scratch = folder.with_name(".predictor.unfinished")
+    for leftover in scratch, folder:
+        shutil.rmtree(leftover, ignore_errors=True)
+    scratch.mkdir()
+    prepared.predictor.fit(prepared.examples, scratch, run.settings.seed)
+    scratch.rename(folder)
+    return {
+        "steps": 0,
+        "checkpoint": None,
+        "parameters": 0,
+        "training_seconds": round(time.monotonic() - start, 1),
+        "hardware": describe_hardware(),
+    }
+
+
+def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, title: str, wandb_run: Any) -> Summary:
+    """Every process of the run calls this. It leaves the learner with the weights that are to be scored."""
+    settings, folder, learner = run.settings, run.folder, prepared.learner
+    evaluation = settings.evaluation
+    ten_times_a_run = max(50, math.ceil(prepared.steps / 10))
+    checkpointer = Checkpointer(
+        run,
+        every=sooner(evaluation.every_steps, evaluation.every_epochs, prepared.data) or ten_times_a_run,
+        dev_score=lambda: dev_score(run, as_predictor(run, prepared)),
+        model_description={
+            "model": settings.model | getattr(learner.model, "rebuild_with", {}),
+            "vocabulary": prepared.vocabulary.fingerprint(),
+        },
+    )
+    last = folder.checkpoint("last")
+    done = checkpoints.load(last)["global_step"] if last.exists() else 0
+    if done:
+        log.info("Resuming from step %d of %d.", done, prepared.steps)
+    hardware = lightning_hardware(settings.trainer, gpu)
+    hardware["plugins"].append(checkpoints.AtomicCheckpoints())
+    with _quiet_lightning(), progress(title, prepared.steps, done, show=is_leader()) as advance:
+        checkpointer.advance = advance
+        trainer = Trainer(
+            **hardware,
+            max_steps=prepared.steps,
+            log_every_n_steps=settings.trainer.log_every,
+            logger=CurveLogger(folder, wandb_run),
+            callbacks=[checkpointer],
+            default_root_dir=folder.path,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        trainer.fit(learner, datamodule=prepared.data, ckpt_path=last if done else None, weights_only=True)
+
+    chosen = evaluation.checkpoint
+    if chosen == "average" and trainer.is_global_zero:
+        kept = [folder.checkpoint(name) for name in checkpointer.state["kept"]]
+        checkpoints.save(checkpoints.average(kept), folder.checkpoint(chosen))
+    trainer.strategy.barrier()
+    learner.load_state_dict(checkpoints.load(folder.checkpoint(chosen))["state_dict"])
+    learner.to(trainer.strategy.root_device)
+    return {
+        "steps": prepared.steps,
+        "checkpoint": {"name": chosen, "step": checkpointer.state["best_step"] or prepared.steps},
+        "parameters": sum(parameter.numel() for parameter in learner.parameters()),
+        "training_seconds": round(checkpointer.state["seconds"], 1),
+        "hardware": describe_hardware(settings.trainer.cuda, settings.trainer.processes),
+    }
+
+
+def as_predictor(run: Run, prepared: PreparedNetwork, show_progress: bool = False) -> Network:
+    return Network(prepared.learner.model, prepared.vocabulary, show_progress, run.settings.trainer.processes > 1)
+
+
+def dev_score(run: Run, network: Network) -> float:
+    """The deciding metric on the monitored set. The search is greedy, whatever the final beam."""
+    corpus, name, metric = run.data.corpus, str(run.settings.evaluation.monitor), run.settings.deciding_metric
+    examples, predictions = corpus.evaluation[name], []
+    if not metric.needs_losses:
+        predictions = predict_sets(network, {name: examples}, run.search.model_copy(update={"beam": 1}))[name]
+    predicted = PredictedSet(examples, predictions, corpus.database, network)
+    return measure(deciding_metric(run.config), metric, predicted).score
+
+
+@contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    """Hide Lightning's advice, and turn its exits into ours: it leaves with status 0 on SIGTERM."""
+    for name in "pytorch_lightning", "lightning_fabric":
+        logging.getLogger(name).setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        try:
+            yield
+        except SystemExit as stop:
+            if isinstance(stop.__context__, KeyboardInterrupt):
+                raise stop.__context__ from None
+            log.info("Stopped. Run the same command to resume.")
+            raise SystemExit(143) from None

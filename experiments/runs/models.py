@@ -1,0 +1,57 @@
+"""Building a run's model, and loading a trained one from its folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.settings import Settings
+from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.experiments.config.building import build, target_class
+from metacomp.experiments.config.composing import Config
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.lightning_modules import checkpoints
+from metacomp.lightning_modules.decoding.network import Network
+from metacomp.lightning_modules.decoding.predictor import Predictor
+
+
+def build_network(section: Config, vocabulary: Vocabulary, seed: int = 0) -> nn.Module:
+    """The weights depend on the seed and the model alone, whatever the method."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        return build(section, "model", nn.Module, vocabulary=vocabulary)
+
+
+def start_like(model: nn.Module, smaller: nn.Module) -> None:
+    """Give a model the initial weights of one with fewer tokens, wherever both have a weight."""
+    with torch.no_grad():
+        for weights, theirs in zip(model.parameters(), smaller.parameters(), strict=True):
+            weights[tuple(map(slice, theirs.shape))] = theirs
+
+
+def build_predictor(section: Config) -> Predictor:
+    target_class(section, "model", Predictor)
+    return build(section, "model", (Predictor, Settings))
+
+
+def load_network(folder: RunFolder, names: Sequence[str | Path], device: str = "cpu") -> Network:
+    """With the weights of one checkpoint, or the average of several. Each is a name or a `.ckpt` file."""
+    paths = [Path(name) if Path(name).suffix == ".ckpt" else folder.checkpoint(str(name)) for name in names]
+    weights = checkpoints.average(paths) if len(paths) > 1 else checkpoints.load(paths[0])
+    vocabulary = Vocabulary.load(folder.vocabulary_path)
+    model = build_network(weights["model"], vocabulary)
+    as_saved = nn.ModuleDict({"model": model})
+    complaint = f"{paths[0]} does not fit {folder.path}"
+    checkpoints.check_fit(weights, as_saved.state_dict(), vocabulary.fingerprint(), complaint)
+    as_saved.load_state_dict(weights["state_dict"])
+    return Network(model.to(device).eval(), vocabulary)
+
+
+def load_predictor(folder: RunFolder, section: Config) -> Predictor:
+    if not folder.predictor_path.is_dir():
+        raise MetacompError(f"There is no folder {folder.predictor_path}. Restore it, or train again in a new folder.")
+    predictor = build_predictor(section)
+    predictor.load(folder.predictor_path)
+    return predictor

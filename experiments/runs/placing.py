@@ -1,0 +1,73 @@
+"""Choosing run folders, so that what was trained before is found again even if it is now scored differently."""
+
+import glob
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.files import digest
+from metacomp.experiments.config.composing import Config
+from metacomp.experiments.config.identity import choice_words, default_name
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.run import Run
+
+
+def place_in(parent: Path, runs: Sequence[Run]) -> None:
+    """Give each run a folder in `parent`. Runs share a folder only if all their settings are the same.
+
+    A run takes a folder that holds just what it asks for, or else one that holds its training, or else a new one.
+    """
+
+    @cache
+    def stored_config(path: Path) -> Config | None:
+        try:
+            return RunFolder(path).config()
+        except MetacompError:
+            return None  # If this is the run's own folder, the damage is reported when that is checked.
+
+    exact: dict[Run, list[Path]] = {run: [] for run in runs}
+    trained_alike: dict[Run, list[Path]] = {run: [] for run in runs}
+    for run in runs:
+        for path in _candidates(parent, run):
+            if config := stored_config(path):
+                whole, training = run.identities_of(config)
+                if whole == run.identity:
+                    exact[run].append(path)
+                elif training == run.training_identity:
+                    trained_alike[run].append(path)
+
+    def new_folders(run: Run) -> list[Path]:
+        # A folder that was scored again keeps its name, so the usual name may be taken.
+        marks = [None, *(digest([run.identity, number])[:8] for number in range(3))]
+        return [parent / default_name(run.config, mark) for mark in marks]
+
+    owners: dict[Path, Run] = {}
+    placed: set[Run] = set()
+    for options in exact.__getitem__, trained_alike.__getitem__, new_folders:
+        for run in (run for run in runs if run not in placed):
+            for path in options(run):
+                if owners.setdefault(path, run).identity == run.identity:
+                    run.place_at(path)
+                    placed.add(run)
+                    break
+    for run in runs:
+        others = [path for path in trained_alike[run] if path != run.folder.path]
+        run.twin = RunFolder(others[0]) if others else None
+
+
+def _candidates(parent: Path, run: Run) -> list[Path]:
+    """The folders whose names leave open that they hold this run's training, the likeliest first."""
+    start = glob.escape("-".join(choice_words(run.config, ["dataset", "model", "objective"])))
+    usual = parent / default_name(run.config)
+    paths = parent.glob(f"{start}-*seed{run.config['seed']}")
+    return sorted(paths, key=lambda path: (path != usual, not (path / "result.json").is_file(), path))
+
+
+def pair_twins(runs: Sequence[Run]) -> None:
+    """Of the runs that differ only in how they are scored, let the first train for all."""
+    first: dict[str, Run] = {}
+    for run in runs:
+        leader = first.setdefault(digest(run.training_identity), run)
+        if leader.folder != run.folder and run.twin is None:
+            run.twin = leader.folder

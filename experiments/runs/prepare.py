@@ -1,0 +1,116 @@
+"""The first stage of a run: all that training needs, built but not started. Nothing is written to its folder."""
+
+import logging
+from dataclasses import dataclass
+
+from metacomp.datamodules.augment.base import new_examples
+from metacomp.datamodules.batching.datamodule import PairedDataModule
+from metacomp.datamodules.example import Example, NewExamples, check_length
+from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.experiments.config.identity import used_choices
+from metacomp.experiments.runs.models import build_network, build_predictor, start_like
+from metacomp.experiments.runs.run import Run, has_own_vocabulary
+from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.learner import Learner
+
+DEFAULT_STEPS = 1_000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PreparedNetwork:
+    learner: Learner
+    data: PairedDataModule
+    steps: int
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.data.pool.vocabulary
+
+
+@dataclass(frozen=True)
+class PreparedPredictor:
+    predictor: Predictor
+    examples: list[Example]
+
+
+def prepare(run: Run) -> PreparedNetwork | PreparedPredictor:
+    """Any fault in the data or the model shows here."""
+    if run.settings.is_network:
+        prepared = prepare_network(run)
+        choices = used_choices(run.config)
+        groups = [group for group in ("model", "objective", "kernel", "noise") if choices.get(group, "none") != "none"]
+        method = " ".join(f"{group}={choices[group]}" for group in groups)
+        log.info("%s: %s steps, with %s.", method, f"{prepared.steps:,}", prepared.data.describe())
+        _check_lengths(run, prepared.vocabulary)
+        return prepared
+    predictor = build_predictor(run.settings.model)
+    examples = [*run.data.corpus.train, *(example for group in _new_examples(run) for example in group.examples)]
+    name = type(predictor).__name__
+    log.info("Fitting %s to %s examples. It takes no objective, noise or optimizer.", name, f"{len(examples):,}")
+    return PreparedPredictor(predictor, examples)
+
+
+def prepare_network(run: Run) -> PreparedNetwork:
+    settings = run.settings
+    model = build_network(settings.model, run.data.vocabulary, settings.seed)
+    groups = _new_examples(run)
+    vocabulary = _vocabulary(run, groups)
+    if vocabulary.fingerprint() != run.data.vocabulary.fingerprint():
+        smaller, model = model, build_network(settings.model, vocabulary, settings.seed)
+        start_like(model, smaller)
+
+    data = PairedDataModule(
+        run.data.corpus.train,
+        vocabulary,
+        settings.kernel,
+        seed=settings.seed,
+        batching=settings.batch,
+        noise=settings.noise,
+        paired=settings.objective.paired,
+        new_examples=groups,
+        trees=settings.dataset.trees,
+        cache_dir=settings.store.cache_dir,
+        threads=settings.trainer.threads,  # By default all cores, since the jobs that share the cache wait for it.
+    )
+    data.batch(step=0)  # A noise that cannot work fails here.
+    bfloat16 = settings.trainer.precision == "bfloat16"
+    learner = Learner(
+        model, settings.objective, settings.optimizer, settings.loss, seed=settings.seed, bfloat16=bfloat16
+    )
+    steps = sooner(settings.trainer.max_steps, settings.trainer.max_epochs, data)
+    return PreparedNetwork(learner, data, steps or DEFAULT_STEPS)
+
+
+def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> int | None:
+    """The smaller of a number of steps and a number of epochs, in steps. Either may be unset."""
+    limits = [steps, None if epochs is None else data.steps_in(epochs)]
+    return min((limit for limit in limits if limit is not None), default=None)
+
+
+def _new_examples(run: Run) -> list[NewExamples]:
+    return new_examples(run.settings.augment, run.data.corpus, run.settings.store.cache_dir)
+
+
+def _vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
+    """With the tokens that only new examples have. A run that resumes keeps the vocabulary that it began with."""
+    if not groups or has_own_vocabulary(run.settings):
+        return run.data.vocabulary
+    if run.config["output_dir"] and run.folder.checkpoint("last").is_file() and run.folder.vocabulary_path.is_file():
+        return Vocabulary.load(run.folder.vocabulary_path)
+    return run.data.vocabulary.extended([example for group in groups for example in group.examples])
+
+
+def _check_lengths(run: Run, vocabulary: Vocabulary) -> None:
+    for name, examples in run.data.corpus.evaluation.items():
+        too_long = 0
+        for example in examples:
+            source = vocabulary.encode_source(example.source)
+            check_length(source, f"{example.origin}: the source")
+            target = vocabulary.encode_target(example.target)[:-1]
+            too_long += len(target) > run.search.limit(len(source))
+        if too_long and (name in run.scored_sets or name == run.settings.evaluation.monitor):
+            log.warning(
+                "%d target(s) of %s are longer than a prediction may be. See search.length_ratio.", too_long, name
+            )

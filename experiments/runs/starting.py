@@ -1,0 +1,56 @@
+"""From configs to finished run folders: one run, or a sweep."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from metacomp.experiments.config.arguments import shell_word
+from metacomp.experiments.config.composing import Config, deciding_metric
+from metacomp.experiments.console import print_table, results
+from metacomp.experiments.runs.checking import check_runs, check_sweep
+from metacomp.experiments.runs.devices import check_hardware
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.launching import launch
+from metacomp.experiments.runs.placing import place_in
+from metacomp.experiments.runs.run import Run
+from metacomp.experiments.runs.running import carry_out
+
+DEFAULT_PARENT = "runs"
+
+
+def train_one(config: Config) -> RunFolder:
+    run = Run(config)
+    check_hardware(run.settings.trainer)
+    if not config["output_dir"]:
+        place_in(Path(DEFAULT_PARENT), [run])
+    check_runs([run])
+    carry_out(run)
+    return run.folder
+
+
+def train_sweep(configs: Sequence[Config], labels: Sequence[str], launcher: Sequence[str]) -> bool:
+    """Return whether all runs are complete. Each gets a folder under `output_dir`, unless that differs for each."""
+    runs = [Run(config) for config in configs]
+    named = [Path(config["output_dir"] or DEFAULT_PARENT) for config in configs]
+    each_has_its_own = len(set(named)) == len(named) > 1
+    for path in dict.fromkeys(named):
+        named_so = [run for run, its_path in zip(runs, named, strict=True) if its_path == path]
+        if each_has_its_own:
+            named_so[0].place_at(path)
+        else:
+            place_in(path, named_so)
+    root = named[0].parent if each_has_its_own else named[0]
+    check_sweep(runs)
+    launch(runs, launcher, root)
+
+    rows = [[label, _outcome(run), str(run.folder.path)] for label, run in zip(labels, runs, strict=True)]
+    print_table(["Settings", "Scores", "Folder"], rows, left=3)
+    results.print(f"To compare them: metacomp report {shell_word('runs', root)}")
+    return all(run.result() for run in runs)
+
+
+def _outcome(run: Run) -> str:
+    result = run.result()
+    if not result:
+        return f"failed: {run.folder.failure() or 'its process was stopped'}"
+    name, metric = deciding_metric(run.config), run.settings.deciding_metric.info()
+    return ", ".join(f"{set_name} {metric.show(scores[name])}" for set_name, scores in result["metrics"].items())

@@ -1,0 +1,83 @@
+import json
+from collections import Counter
+
+import pytest
+from support import commands
+
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.formats.readers import FileLayout
+from metacomp.datamodules.formats.writers import as_tsv
+from metacomp.datamodules.splits.divergence import divergences, of_random_split
+from metacomp.datamodules.splits.parts import atoms
+from metacomp.datamodules.splits.splitter import Splitter, template
+
+EXAMPLES = [*commands(500), *commands(20), Example.from_text("jump jump jump rare", "ONCE " * 9)]
+
+
+def test_divergences_by_hand():
+    train, test = [Example.from_text("a b", "X")] * 3 + [Example.from_text("b a", "X")], [Example.from_text("b a", "Y")]
+    assert divergences(train, test) == pytest.approx((1 / 3, 1 - 0.25**0.1))
+    assert divergences(train, train) == pytest.approx((0, 0))
+    nested, flat = Example.from_text("s", "f ( g ( x ) )"), Example.from_text("s", "f ( g )")
+    assert divergences([nested], [flat], "brackets").compound == pytest.approx(1 - (1 / 3) ** 0.1)
+
+
+@pytest.mark.parametrize(
+    "rule", [{"by": "mcd"}, {"by": "length"}, {"by": "template"}, {"by": "random"}, {"by": "word", "words": "jump"}]
+)
+def test_every_rule_is_seeded_loses_nothing_and_keeps_the_atoms(rule):
+    sets = Splitter(**rule).split(EXAMPLES)
+    assert Counter(e for examples in sets.values() for e in examples) == Counter(EXAMPLES)
+    assert sum(len({e.source for e in examples}) for examples in sets.values()) == len({e.source for e in EXAMPLES})
+    known = {atom for example in sets["train"] for atom in atoms(example)}
+    assert all(known.issuperset(atoms(example)) for example in sets["dev"] + sets["test"])
+    assert sets == Splitter(**rule).split(EXAMPLES) != Splitter(**rule, seed=1).split(EXAMPLES)
+
+
+def test_each_rule_holds_out_what_it_says():
+    plain = commands(500)
+    sets = Splitter(by="length").split([Example(("a",) * n, ("b",) * n) for n in range(1, 21)])
+    assert len(sets["train"]) == 16
+    assert max(len(e.target) for e in sets["train"]) < min(len(e.target) for e in sets["test"])
+    sets = Splitter(by="word", words=["opposite left"]).split(plain)
+    assert [{"opposite left" in e.texts()[0] for e in sets[name]} for name in ("train", "test")] == [{False}, {True}]
+    sets = Splitter(by="template").split(plain)
+    assert not {e.target for e in sets["train"]} & {e.target for e in sets["test"]}
+    queries = [
+        Example.from_text(f"size of {s}", f'size ( {s} , " {s.upper()}! " , {len(s)} )') for s in ("ohio", "texas")
+    ]
+    assert template(queries[0], None) == template(queries[1], None)
+
+
+def test_mcd_drives_compounds_apart_and_keeps_atoms_alike():
+    sets = Splitter().split(commands(900))
+    made, random = divergences(sets["train"], sets["test"]), of_random_split(sets["train"], sets["test"], None, 0)
+    assert made.compound > random.compound + 0.15
+    assert made.atom < 0.04
+
+
+def test_scans_mcd_splits_measure_far_above_its_simple_split(store, cli):
+    def compound(name):
+        return json.loads(cli("split", f"dataset=scan_{name}", "format=json").out)["test"]["compound"]
+
+    assert min(map(compound, ["mcd1", "mcd2", "mcd3"])) > 100 * compound("simple") > 0
+
+
+def test_the_command(cli, tmp_path):
+    (tmp_path / "all.tsv").write_text(as_tsv(EXAMPLES))
+    words = "split", "input=all.tsv", "by=length", "output_dir=data", "format=json"
+    made = json.loads(cli(*words).out)
+    assert FileLayout().examples(tmp_path / "data/test.tsv") == Splitter(by="length").split(EXAMPLES)["test"]
+    assert (
+        json.loads(cli("split", "train=data/train.tsv", "test=data/test.tsv", "format=json").out)["test"]
+        == made["test"]
+    )
+    cli(*words, "seed=1", fails="holds something else")
+    cli("split", "input=all.tsv", "by=word", "words=absent", "output_dir=x", fails="too few")
+    cli("split", "input=all.tsv", fails="give input and output_dir")
+
+
+def test_an_error_names_the_keys_that_this_command_takes(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("input,output\n" + as_tsv(EXAMPLES).replace("\t", ",").partition("\n")[2])
+    cli("neighbours", "dataset=files", "dataset.train=a.csv", fails="Set dataset.source and dataset.target")
+    cli("split", "train=a.csv", "test=a.csv", fails="Set layout.source and layout.target")

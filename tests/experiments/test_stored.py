@@ -1,0 +1,88 @@
+"""What earlier releases stored must still open. `tests/stored` is never made again, only added to."""
+
+import json
+import pkgutil
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT, result
+
+from metacomp.experiments.api import load_run
+from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.config.identity import default_name
+from metacomp.experiments.config.upgrades import ADDED_KEYS
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.run import Run
+
+STUDY = "study", "study=study.yaml", "output_dir=study", "cache_dir=cache"
+NAMES = json.loads((ROOT / "tests/stored/v1/names.json").read_text())
+
+
+@pytest.fixture
+def run(cli, no_figures):
+    """A copy of a study of format 1, with its data and caches, in the working folder."""
+    shutil.copytree(ROOT / "tests/stored/v1", ".", dirs_exist_ok=True)
+    [folder] = Path("study/test").iterdir()
+    return RunFolder(folder)
+
+
+def test_a_stored_study_is_recognised_as_complete(cli, run):
+    before = json.loads(Path("study/study.json").read_text())
+    assert "still to do" not in cli(*STUDY).err
+    assert json.loads(Path("study/study.json").read_text())["entries"] == before["entries"]
+
+
+def test_a_stored_run_predicts_as_it_did(run):
+    pairs = run.predictions("test")
+    assert load_run(run.path).predict([example.texts()[0] for example, _ in pairs]) == [guess for _, guess in pairs]
+
+
+def test_a_stored_run_resumes_from_the_stored_caches(cli, run, monkeypatch):
+    before = result(run.path)["metrics"]
+    (run.path / "result.json").unlink()
+    monkeypatch.delattr("metacomp.kernels.cache._build")
+    monkeypatch.delattr("metacomp.datamodules.augment.geca.Geca.generate")
+    assert "Resuming from step" in cli(*STUDY).err
+    assert result(run.path)["metrics"] == before
+
+
+@pytest.mark.parametrize(("words", "name"), NAMES["run_names"].items())
+def test_each_preset_names_its_run_as_it_did(words, name):
+    # ReCOGS has gained a metric since. Its stored runs are found by their training, as test_scoring_again.py shows.
+    as_it_was = ["evaluation.metrics=[exact_match]"] if "recogs" in words else []
+    assert default_name(Run(resolve([*words.split(), *as_it_was])).config) == name
+
+
+@pytest.mark.parametrize("target", NAMES["targets"])
+def test_each_class_path_can_still_be_imported(target):
+    assert isinstance(pkgutil.resolve_name(target), type)
+
+
+def test_a_stored_study_gains_a_metric_and_a_beam_without_training(cli, run, no_training):
+    no_training()
+    before = result(run.path)
+    assert "different settings" not in cli(*STUDY, "evaluation.metrics=[exact_match,token_accuracy]").err
+    # The predictions are "L J" for "L J", "L W" for "L W L W", and "R" for "R R".
+    assert result(run.path)["metrics"]["test"]["token_accuracy"] == pytest.approx((1 + 1 / 2 + 1 / 2) / 3)
+    assert "with 2 different settings" in cli(*STUDY, "search.beam=2").err
+    assert list(Path("study/test").iterdir()) == [run.path]
+    assert result(run.path)["training_seconds"] == before["training_seconds"]
+
+
+def test_the_old_class_paths_work_in_a_users_yaml_and_name_the_same_run(cli, toy):
+    Path("mine/noise").mkdir(parents=True)
+    Path("mine/noise/old.yaml").write_text("_target_: metacomp.datamodules.noise.WordDrop\nrate: 0.1\n")
+    old_paths = (
+        "dataset._target_=metacomp.datamodules.files.Files",
+        "augment._target_=metacomp.datamodules.geca.Augmentation",
+    )
+    cli(*toy, "--config-dir", "mine", "noise=old", *old_paths, "output_dir=run")
+    assert "complete already" in cli(*toy, "noise=word_drop", "output_dir=run").err
+
+
+def test_a_listed_key_keeps_names_while_it_has_its_old_value(monkeypatch):
+    config = Run(resolve([])).config
+    monkeypatch.setitem(ADDED_KEYS, "batch.new", None)
+    names = [default_name(config | {"batch": config["batch"] | {"new": value}}) for value in (None, 3)]
+    assert default_name(config) == names[0] != names[1]

@@ -1,0 +1,26 @@
+import pytest
+import torch
+
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.example import Example
+from metacomp.lightning_modules import checkpoints
+
+
+def test_checkpoint_averaging(tmp_path):
+    def saved(name, values, vocabulary="v"):
+        checkpoints.save(
+            {"state_dict": {"w": torch.tensor(values)}, "vocabulary": vocabulary, "model": {}}, tmp_path / name
+        )
+        return tmp_path / name
+
+    assert checkpoints.average([saved("a", [1.0, 2]), saved("b", [3.0, 6])])["state_dict"]["w"].tolist() == [2, 4]
+    with pytest.raises(MetacompError, match=r"c does not fit .*a: w is \[1\] in one and \[2\]"):
+        checkpoints.average([tmp_path / "a", saved("c", [1.0])])
+    with pytest.raises(MetacompError, match="vocabularies differ"):
+        checkpoints.average([tmp_path / "a", saved("d", [1.0, 2], "other")])
+
+
+def test_a_pickled_object_is_never_loaded(tmp_path):
+    torch.save({"format": 1, "object": Example((), ())}, tmp_path / "a")
+    with pytest.raises(MetacompError, match="not a metacomp checkpoint"):
+        checkpoints.load(tmp_path / "a")
