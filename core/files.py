@@ -1,4 +1,4 @@
-"""Writing files atomically, and naming them by content."""
+"""Writing files atomically, reading versioned JSON records, and hashing values."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from metacomp.core.errors import MetacompError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` when the block succeeds, so that no reader sees half a file."""
+    """Yield a temporary path, and rename it to `path` if the block succeeds. So no reader sees half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
@@ -35,7 +35,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """Read a JSON record whose `format` this release knows."""
+    """Read a JSON record. Refuse it if it is damaged, or if its `format` is later than `newest`."""
     try:
         record = json.loads(path.read_bytes())
         if record["format"] > newest:

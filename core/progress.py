@@ -7,7 +7,11 @@ from datetime import timedelta
 from typing import Protocol
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn, TextColumn, TimeRemainingColumn
+
+# In a log file, progress is a line of text now and then.
+SECONDS_TO_FIRST_LINE = 5
+SECONDS_BETWEEN_LINES = 30
 
 console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
@@ -18,21 +22,33 @@ class Advance(Protocol):
 
 @contextmanager
 def progress(title: str, total: int, done: int = 0, show: bool = True) -> Iterator[Advance]:
-    """Yield a function that reports `amount` more work done. Either form tells the time left."""
-    columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
-    live = show and console.is_terminal
-    with Progress(*columns, TextColumn("{task.fields[note]}"), console=console, disable=not live) as bar:
+    """Yield a function that reports `amount` more work done. The bar and the lines both show the time left."""
+    columns: list[str | ProgressColumn] = [
+        title,
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+        TextColumn("{task.fields[note]}"),
+    ]
+    shows_bar = show and console.is_terminal
+    shows_lines = show and not console.is_terminal
+    with Progress(*columns, console=console, disable=not shows_bar) as bar:
         bar.add_task(title, total=total, completed=done, note="")
         [task] = bar.tasks
         start = time.monotonic()
-        next_line = start + 5
+        next_line_at = start + SECONDS_TO_FIRST_LINE
 
         def advance(amount: int = 1, note: str | None = None) -> None:
-            nonlocal next_line
-            bar.update(task.id, advance=amount, note=task.fields["note"] if note is None else note)
-            if show and not live and (now := time.monotonic()) >= next_line and task.completed > done:
-                next_line = now + 30
-                left = timedelta(seconds=round((now - start) * (total - task.completed) / (task.completed - done)))
-                console.print(f"{title}: {task.completed:.0f}/{total}, about {left} left  {task.fields['note']}")
+            nonlocal next_line_at
+            if note is None:
+                note = task.fields["note"]
+            bar.update(task.id, advance=amount, note=note)
+            now = time.monotonic()
+            done_since_start = task.completed - done
+            if shows_lines and now >= next_line_at and done_since_start > 0:
+                next_line_at = now + SECONDS_BETWEEN_LINES
+                seconds_left = (now - start) * (total - task.completed) / done_since_start
+                time_left = timedelta(seconds=round(seconds_left))
+                console.print(f"{title}: {task.completed:.0f}/{total}, about {time_left} left  {note}")
 
         yield advance

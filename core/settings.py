@@ -15,9 +15,13 @@ class Settings(BaseModel):
     @field_validator("*")
     @classmethod
     def _expand_home(cls, value: Any) -> Any:
-        """A shell leaves the ~ of `key=~/file` as it is."""
-        if type(value) in (list, tuple):
-            return type(value)(map(cls._expand_home, value))
+        """Expand `~` in every path, because a shell does not expand it in `key=~/file`."""
+        if isinstance(value, Path):
+            return Path(os.path.expanduser(value))
+        if type(value) is list:
+            return [cls._expand_home(item) for item in value]
+        if type(value) is tuple:  # Not its subclasses: a named tuple would lose its names.
+            return tuple(cls._expand_home(item) for item in value)
         if isinstance(value, dict):
             return {key: cls._expand_home(item) for key, item in value.items()}
-        return Path(os.path.expanduser(value)) if isinstance(value, Path) else value
+        return value

@@ -1,4 +1,4 @@
-"""What a kernel is."""
+"""The base class of kernels, which measure how similar two examples are."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from metacomp.core.settings import Settings
 
 Scorer = Callable[[np.ndarray], np.ndarray]
-"""Row numbers (R,) in, their similarities to all N items (R, N) out. Called from several threads at once."""
+"""Takes row numbers (R,) and returns their similarities to all N items (R, N). Several threads call it at once."""
 
 
 class Kernel(Settings):
@@ -28,18 +28,32 @@ class Kernel(Settings):
     def similarity(self, a: Any, b: Any) -> float:
         if type(self).scorer is Kernel.scorer:
             raise NotImplementedError(f"{type(self).__name__} must define similarity or scorer")
-        return float(self.scorer([a, b])(np.array([0]))[0, 1])
+        score = self.scorer([a, b])
+        scores_of_a = score(np.array([0]))[0]
+        return float(scores_of_a[1])
 
     def scorer(self, items: Sequence[Any]) -> Scorer:
-        return lambda rows: np.array([[self.similarity(items[row], item) for item in items] for row in rows])
+        def score(rows: np.ndarray) -> np.ndarray:
+            return np.array([[self.similarity(items[row], item) for item in items] for row in rows])
+
+        return score
 
     def top_scorer(self, items: Sequence[Any], groups: np.ndarray, k: int) -> Scorer:
-        """Like `scorer`, but free to give minus infinity to all but a row's k best from other groups."""
+        """Like `scorer`, but only each row's k best scores outside its own group must be right.
+
+        A subclass may save time by giving minus infinity for the rest.
+        """
         return self.scorer(items)
 
 
 def number_words(sequences: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
-    """All the words as ids end to end, frequent words lowest, and the N + 1 offsets of the sequences."""
+    """The ids of all the words in one array, and the N + 1 offsets at which the sequences start and end.
+
+    The more frequent a word is, the lower its id.
+    """
     words = list(chain.from_iterable(sequences))
-    ids = {word: number for number, (word, _) in enumerate(Counter(words).most_common())}
-    return np.array([ids[word] for word in words], np.int64), np.cumsum([0, *map(len, sequences)])
+    frequent_first = [word for word, _ in Counter(words).most_common()]
+    id_of = {word: number for number, word in enumerate(frequent_first)}
+    ids = np.array([id_of[word] for word in words], np.int64)
+    offsets = np.cumsum([0, *map(len, sequences)])
+    return ids, offsets

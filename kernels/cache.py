@@ -1,8 +1,9 @@
 """The neighbour cache: each example's exact top k, built in blocks and memory-mapped.
 
-A cache is a folder named after its content, with `ids.npy`, `scores.npy` and `blocks.json`. The last holds a checksum
-for each finished block of rows, so one rule serves a first build, an interrupted one and a damaged one: compute the
-blocks whose checksum does not hold. It also holds a hash of the user's own kernel, so an edit rebuilds every block.
+A cache is a folder with `ids.npy`, `scores.npy` and `blocks.json`. Its name is a hash of the kernel and the examples.
+`blocks.json` holds a checksum for each finished block of rows. Any block whose checksum is missing or wrong is
+computed, whether the cache is new, was interrupted or is damaged. The file also holds a hash of the code of the user's
+own kernel, so an edit to that code rebuilds every block.
 """
 
 import json
@@ -45,7 +46,7 @@ def cached_neighbours(
     cache_dir: Path,
     threads: int | None = None,
 ) -> Neighbours:
-    """The k items nearest to each, leaving out those with the same source. Built once, however many jobs ask."""
+    """Each item's k nearest items, leaving out those with the same source. Parallel jobs build the cache once."""
     if len(items) > MAX_EXAMPLES:
         raise MetacompError(
             f"An exact neighbour cache takes at most {MAX_EXAMPLES:,} examples, and there are {len(items):,}. "
@@ -55,13 +56,15 @@ def cached_neighbours(
     shape = len(items), min(k, len(items))
     key = [FORMAT, class_path(kernel), kernel.version, kernel.model_dump(mode="json")]
     key += [shape, list(items), groups.tolist()]
-    if nested := nested_parts(kernel):
+    nested = nested_parts(kernel)
+    if nested:  # Added only then, so that the first release's caches keep their names.
         key.append(nested)
     cache = _CacheFolder(cache_dir / "neighbours" / digest(key)[:32], shape, code_of(kernel))
     if cache.missing() or cache.saved_code != cache.code:
         cache.path.mkdir(parents=True, exist_ok=True)
         with FileLock(cache.path / "lock"):
-            if starts := cache.missing():  # Another job may have built it while we waited.
+            starts = cache.missing()  # Another job may have built it while we waited.
+            if starts:
                 _build(cache, starts, kernel, items, groups, threads or cpu_count())
             elif cache.saved_code != cache.code:
                 cache.save()  # It was built before code was recorded. From now on an edit is noticed.
@@ -69,27 +72,31 @@ def cached_neighbours(
 
 
 def group_numbers(sources: Sequence[Hashable]) -> np.ndarray:
+    """A number for each source. Equal sources get the same number."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(source, len(numbers)) for source in sources], np.int32)
 
 
 class _CacheFolder:
     def __init__(self, path: Path, shape: tuple[int, int], code: CodeHashes) -> None:
-        self.path, self.shape = path, shape
+        self.path = path
+        self.shape = shape
         self.dtypes = {path / "ids.npy": np.dtype(np.int32), path / "scores.npy": np.dtype(np.float32)}
-        self.checksums: dict[int, int] = {}
+        self.checksums: dict[int, int] = {}  # For each finished block, by its first row.
         self.code = code
         self.saved_code: CodeHashes = {}
 
     def open(self, mode: Any) -> Neighbours:
         arrays = [np.lib.format.open_memmap(path, mode) for path in self.dtypes]
-        if [(array.shape, array.dtype) for array in arrays] != [(self.shape, dtype) for dtype in self.dtypes.values()]:
-            raise ValueError("the arrays have another shape or type")
+        for array, dtype in zip(arrays, self.dtypes.values(), strict=True):
+            if array.shape != self.shape or array.dtype != dtype:
+                raise ValueError("the arrays have another shape or type")
         return Neighbours(*arrays)
 
     def create(self) -> None:
-        # A mapped file that outgrows its disk kills the process with no message.
-        needed = 8 * self.shape[0] * self.shape[1]
+        # Check first: if the disk fills up under a memory-mapped file, the process dies with no message.
+        bytes_per_neighbour = sum(dtype.itemsize for dtype in self.dtypes.values())
+        needed = bytes_per_neighbour * self.shape[0] * self.shape[1]
         if needed > shutil.disk_usage(self.path).free:
             raise MetacompError(
                 f"The neighbour cache needs {needed / 1e9:.1f} GB, more than is free in {self.path.parent}. "
@@ -100,47 +107,52 @@ class _CacheFolder:
                 np.lib.format.open_memmap(scratch, "w+", dtype, self.shape).flush()
 
     def missing(self) -> list[int]:
-        """The first row of each block that is unbuilt, damaged, or built by other code."""
+        """Read the folder, and return the first row of each block that is unbuilt, damaged, or built by other code."""
         try:
             arrays = self.open("r")
             saved = json.loads((self.path / "blocks.json").read_bytes())
             self.saved_code = saved.get("code", {})
-            blocks = [] if self.saved_code and self.saved_code != self.code else saved["checksums"]
+            code_changed = bool(self.saved_code) and self.saved_code != self.code
+            blocks = [] if code_changed else saved["checksums"]
             self.checksums = {start: value for start, value in blocks if value == _checksum(arrays, start)}
-        except Exception:  # Whatever a damaged file makes its parser raise, the cure is the same.
+        except Exception:  # A damaged file can raise almost any error. In every case, build all blocks again.
             self.checksums = {}
         return [start for start in range(0, self.shape[0], BLOCK_ROWS) if start not in self.checksums]
 
     def save(self) -> None:
-        write_json(
-            self.path / "blocks.json", {"format": FORMAT, "code": self.code, "checksums": list(self.checksums.items())}
-        )
+        record = {"format": FORMAT, "code": self.code, "checksums": list(self.checksums.items())}
+        write_json(self.path / "blocks.json", record)
 
 
 def _checksum(arrays: Neighbours, start: int) -> int:
     rows = slice(start, start + BLOCK_ROWS)
-    return zlib.crc32(arrays.scores[rows].data, zlib.crc32(arrays.ids[rows].data))
+    of_ids = zlib.crc32(arrays.ids[rows].data)
+    return zlib.crc32(arrays.scores[rows].data, of_ids)
 
 
 def _build(
     cache: _CacheFolder, starts: list[int], kernel: Kernel, items: Sequence[Any], groups: np.ndarray, threads: int
 ) -> None:
     size, k = cache.shape
-    left = sum(min(BLOCK_ROWS, size - start) for start in starts)
-    log.info("Finding the %d nearest neighbours of %s of %s examples.", k, f"{left:,}", f"{size:,}")
+    rows_to_do = sum(min(BLOCK_ROWS, size - start) for start in starts)
+    log.info("Finding the %d nearest neighbours of %s of %s examples.", k, f"{rows_to_do:,}", f"{size:,}")
     if not cache.checksums:
         cache.create()
-    arrays, score = cache.open("r+"), kernel.top_scorer(items, groups, k)
-    stride = max(32, SCORES_AT_ONCE // size)
+    arrays = cache.open("r+")
+    score = kernel.top_scorer(items, groups, k)
+    rows_at_once = max(32, SCORES_AT_ONCE // size)
 
     def fill(start: int) -> int:
+        """Compute the block that starts at this row, and return its checksum."""
         block = np.arange(start, min(start + BLOCK_ROWS, size))
-        for rows in np.array_split(block, max(1, len(block) // stride)):
+        pieces = max(1, len(block) // rows_at_once)
+        for rows in np.array_split(block, pieces):
             arrays.ids[rows], arrays.scores[rows] = top_k(score(rows), k, groups[rows], groups)
         return _checksum(arrays, start)
 
-    pool, saved_at = ThreadPoolExecutor(threads), time.monotonic()
-    with threadpool_limits(1, "blas"), progress("Neighbours", size, size - left) as advance:
+    pool = ThreadPoolExecutor(threads)
+    saved_at = time.monotonic()
+    with threadpool_limits(1, "blas"), progress("Neighbours", size, size - rows_to_do) as advance:
         try:
             for start, checksum in zip(starts, pool.map(fill, starts), strict=True):
                 cache.checksums[start] = checksum

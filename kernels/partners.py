@@ -23,13 +23,18 @@ class Partners(Settings):
 
     def draw(self, rows: np.ndarray, size: int, neighbours: Neighbours | None, rng: np.random.Generator) -> np.ndarray:
         """One partner for each of `rows`, out of `size` examples."""
-        anyone = rng.integers(size, size=len(rows))
+        uniform_partners = rng.integers(size, size=len(rows))
         if neighbours is None:
-            return anyone
-        scores = neighbours.scores[rows].astype(np.float64)
-        lonely = neighbours.ids[rows, 0] < 0  # Every other example has the same source.
-        scores[lonely] = 0
-        cumulative = np.exp((scores - scores[:, :1]) / self.temperature).cumsum(1)
-        ranks = (cumulative < rng.random((len(rows), 1)) * cumulative[:, -1:]).sum(1)
-        near = (rng.random(len(rows)) < self.neighbour_share) & ~lonely
-        return np.where(near, neighbours.ids[rows, ranks], anyone)
+            return uniform_partners
+        scores = neighbours.scores[rows].astype(np.float64)  # (rows, k), best first.
+        has_neighbours = neighbours.ids[rows, 0] >= 0  # False if every other example has the same source.
+        scores[~has_neighbours] = 0
+
+        # Draw one neighbour for each row from the softmax of its scores.
+        weights = np.exp((scores - scores[:, :1]) / self.temperature)
+        cumulative = weights.cumsum(1)
+        thresholds = rng.random((len(rows), 1)) * cumulative[:, -1:]
+        ranks = (cumulative < thresholds).sum(1)
+
+        takes_neighbour = rng.random(len(rows)) < self.neighbour_share
+        return np.where(takes_neighbour & has_neighbours, neighbours.ids[rows, ranks], uniform_partners)
