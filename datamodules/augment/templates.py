@@ -1,7 +1,11 @@
-"""An index of every (fragment, template) of a corpus, by hash, so that GECA never compares pairs of examples."""
+"""An index of every fragment and template of a corpus, by hash, so that GECA never compares pairs of examples.
+
+A sequence is an example's source and target, joined by `SEPARATOR`. A span is a few words in a row, and a fragment is
+a set of spans. A template is what is left of a sequence when a fragment is cut out, with a hole for each span.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import comb
 from typing import NamedTuple
 
@@ -20,47 +24,69 @@ class TemplateIndex(NamedTuple):
     """One row for each way to cut a fragment out of a sequence."""
 
     owners: np.ndarray
-    """The sequence."""
+    """The number of the sequence."""
     fragments: np.ndarray
     """(rows, count): numbers in `spans`, in order of first occurrence, padded with -1."""
     templates: np.ndarray
-    """A 64-bit hash of what is left."""
+    """A 64-bit hash of the template."""
     two_sided: np.ndarray
     """Whether both the source and the target have a hole."""
     spans: list[Words]
 
 
 def index_templates(sequences: Sequence[Words], size: int, count: int, max_frequency: int | None) -> TemplateIndex:
-    """The spans of one fragment share no word, so they never overlap and can be cut in any order."""
+    """Index all fragments of up to `count` spans, each of up to `size` words.
 
-    def spans_of(words: Words) -> list[tuple[int, Words]]:
-        places = ((start, n) for start in range(len(words)) for n in range(1, min(size, len(words) - start) + 1))
-        return [(start, span) for start, n in places if SEPARATOR not in (span := words[start : start + n])]
+    The spans of one fragment share no word, so they never overlap and can be cut in any order.
+    """
+    frequency = Counter(span for words in sequences for _, span in _spans_of(words, size))
+    allowed = [span for span, times in frequency.items() if not max_frequency or times <= max_frequency]
+    span_numbers = {span: number for number, span in enumerate(allowed)}
 
-    frequency = Counter(span for words in sequences for _, span in spans_of(words))
-    numbers = {span: n for n, span in enumerate(s for s, seen in frequency.items() if seen <= (max_frequency or seen))}
-    candidates, most = [], 0
+    span_tables = []
+    most_rows = 0
     for words in sequences:
-        first = {}
-        for start, span in spans_of(words):
-            if span in numbers and span not in first:
-                first[span] = numbers[span], start, len(span)
-        candidates.append(np.array(list(first.values()), np.int64).reshape(-1, 3))
-        if (most := most + sum(comb(len(first), n) for n in range(1, count + 1))) > MAX_TEMPLATES:
+        table = _span_table(words, size, span_numbers)
+        span_tables.append(table)
+        most_rows += sum(comb(len(table), chosen) for chosen in range(1, count + 1))
+        if most_rows > MAX_TEMPLATES:
             raise MetacompError(
                 f"GECA would index more than its limit of {MAX_TEMPLATES:,} templates. Lower augment.size or "
                 "augment.count, or set augment.max_length or augment.max_frequency."
             )
 
-    fragments, templates = np.full((most, count), -1, np.int32), np.empty(most, np.uint64)
-    owners, two_sided, rows = np.empty(most, np.int32), np.empty(most, bool), 0
+    owners = np.empty(most_rows, np.int32)
+    fragments = np.full((most_rows, count), -1, np.int32)
+    templates = np.empty(most_rows, np.uint64)
+    two_sided = np.empty(most_rows, bool)
     ids, offsets = number_words(sequences)
-    for owner, (words, spans) in enumerate(zip(sequences, candidates, strict=True)):
-        sequence, middle = ids[offsets[owner] : offsets[owner + 1]], words.index(SEPARATOR)
-        added = _cut_all(sequence, middle, spans, fragments[rows:], templates[rows:], two_sided[rows:])
+    rows = 0
+    for owner, (words, table) in enumerate(zip(sequences, span_tables, strict=True)):
+        word_ids = ids[offsets[owner] : offsets[owner + 1]]
+        middle = words.index(SEPARATOR)
+        added = _cut_all(word_ids, middle, table, fragments[rows:], templates[rows:], two_sided[rows:])
         owners[rows : rows + added] = owner
         rows += added
-    return TemplateIndex(owners[:rows], fragments[:rows], templates[:rows], two_sided[:rows], list(numbers))
+    return TemplateIndex(owners[:rows], fragments[:rows], templates[:rows], two_sided[:rows], allowed)
+
+
+def _spans_of(words: Words, size: int) -> Iterator[tuple[int, Words]]:
+    """Each span of up to `size` words that lies within the source or within the target, with its start."""
+    for start in range(len(words)):
+        last_stop = min(start + size, len(words))
+        for stop in range(start + 1, last_stop + 1):
+            span = words[start:stop]
+            if SEPARATOR not in span:
+                yield start, span
+
+
+def _span_table(words: Words, size: int, span_numbers: Mapping[Words, int]) -> np.ndarray:
+    """(spans, 3): for each span of the sequence that may be cut, its number, its first start and its length."""
+    rows = {}
+    for start, span in _spans_of(words, size):
+        if span in span_numbers and span not in rows:
+            rows[span] = span_numbers[span], start, len(span)
+    return np.array(list(rows.values()), np.int64).reshape(-1, 3)
 
 
 @numba.njit(cache=True)

@@ -22,11 +22,16 @@ class Divergences(NamedTuple):
 
 
 def count_matrix(examples: Sequence[T], parts: Callable[[T], Iterator[Hashable]]) -> sparse.csr_array:
-    """(examples, distinct parts)."""
-    numbers: dict[Hashable, int] = {}
-    rows = [np.fromiter((numbers.setdefault(part, len(numbers)) for part in parts(e)), np.int64) for e in examples]
-    columns, starts = np.concatenate(rows), np.cumsum([0, *map(len, rows)])
-    matrix = sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(rows), max(1, len(numbers))))
+    """(examples, distinct parts): how often each example has each part."""
+    column_of: dict[Hashable, int] = {}
+    rows = []
+    for example in examples:
+        its_columns = [column_of.setdefault(part, len(column_of)) for part in parts(example)]
+        rows.append(np.array(its_columns, np.int64))
+    columns = np.concatenate(rows)
+    row_starts = np.cumsum([0, *map(len, rows)])
+    shape = len(rows), max(1, len(column_of))
+    matrix = sparse.csr_array((np.ones(len(columns)), columns, row_starts), shape=shape)
     matrix.sum_duplicates()
     return matrix
 
@@ -35,21 +40,30 @@ def divergence(train: np.ndarray, test: np.ndarray, exponent: float) -> float:
     """One minus the Chernoff coefficient of two vectors of counts."""
     if not (train.sum() and test.sum()):
         return 0.0
-    return max(0.0, float(1 - ((train / train.sum()) ** exponent * (test / test.sum()) ** (1 - exponent)).sum()))
+    train_shares = train / train.sum()
+    test_shares = test / test.sum()
+    coefficient = (train_shares**exponent * test_shares ** (1 - exponent)).sum()
+    return max(0.0, float(1 - coefficient))
 
 
 def divergences(train: Sequence[Example], test: Sequence[Example], trees: TreeFormat | None = None) -> Divergences:
-    def of(parts: Callable[[Example], Iterator[Hashable]], exponent: float) -> float:
+    def divergence_of(parts: Callable[[Example], Iterator[Hashable]], exponent: float) -> float:
         counts = count_matrix([*train, *test], parts)
-        return divergence(counts[: len(train)].sum(0), counts[len(train) :].sum(0), exponent)
+        in_train = counts[: len(train)].sum(0)
+        in_test = counts[len(train) :].sum(0)
+        return divergence(in_train, in_test, exponent)
 
-    return Divergences(of(atoms, ATOM_EXPONENT), of(lambda example: compounds(example, trees), COMPOUND_EXPONENT))
+    return Divergences(
+        atom=divergence_of(atoms, ATOM_EXPONENT),
+        compound=divergence_of(lambda example: compounds(example, trees), COMPOUND_EXPONENT),
+    )
 
 
 def of_random_split(
     train: Sequence[Example], test: Sequence[Example], trees: TreeFormat | None, seed: int
 ) -> Divergences:
-    """The same examples, dealt at random into sets of the same sizes."""
+    """The divergences of a random split of the same examples into sets of the same sizes."""
     everything = [*train, *test]
-    dealt = [everything[i] for i in np.random.default_rng(seed).permutation(len(everything))]
-    return divergences(dealt[: len(train)], dealt[len(train) :], trees)
+    order = np.random.default_rng(seed).permutation(len(everything))
+    shuffled = [everything[number] for number in order]
+    return divergences(shuffled[: len(train)], shuffled[len(train) :], trees)

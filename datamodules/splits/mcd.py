@@ -9,10 +9,12 @@ from metacomp.datamodules.splits.divergence import ATOM_EXPONENT, COMPOUND_EXPON
 ATOM_TOLERANCE = 0.02
 ATOM_PENALTY = 20.0
 SWAPS_PER_UNIT = 100
+FEWEST_SWAPS = 20_000
 MOST_SWAPS = 3_000_000
 STARTS = 4
 
 Counts = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A sparse matrix as numba can take it: where each row starts, each entry's column, and each entry's count."""
 
 
 def most_divergent(
@@ -20,15 +22,17 @@ def most_divergent(
 ) -> np.ndarray:
     """Mark about `size` rows to hold out, by swapping pairs of rows for as long as that helps.
 
-    The aim is compound divergence, less a penalty on atom divergence above the tolerance. No swap takes the last
-    occurrence of an atom out of train.
+    The search maximises compound divergence, minus a penalty on atom divergence above the tolerance. No swap takes
+    the last occurrence of an atom out of train. The best of several random starts wins.
     """
-    parts = [(matrix.indptr, matrix.indices, matrix.data) for matrix in (atoms, compounds)]
+    atom_counts = atoms.indptr, atoms.indices, atoms.data
+    compound_counts = compounds.indptr, compounds.indices, compounds.data
     units = atoms.shape[0]
-    swaps = min(MOST_SWAPS, max(20_000, SWAPS_PER_UNIT * units))
-    results = [_search(parts[0], parts[1], rng.permutation(units), size, swaps, rng) for _ in range(STARTS)]
+    swaps = min(MOST_SWAPS, max(FEWEST_SWAPS, SWAPS_PER_UNIT * units))
+    results = [_search(atom_counts, compound_counts, rng.permutation(units), size, swaps, rng) for _ in range(STARTS)]
+    _, best_rows = max(results, key=lambda result: result[0])
     held = np.zeros(units, np.bool_)
-    held[max(results, key=lambda result: result[0])[1]] = True
+    held[best_rows] = True
     return held
 
 

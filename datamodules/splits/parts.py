@@ -8,7 +8,7 @@ from metacomp.datamodules.targets.trees import TreeFormat, target_tree
 
 
 def atoms(example: Example) -> Iterator[Hashable]:
-    """The words of each side."""
+    """The words, each with its side: 0 for the source and 1 for the target."""
     yield from ((0, word) for word in example.source)
     yield from ((1, word) for word in example.target)
 
@@ -20,9 +20,15 @@ def compounds(example: Example, trees: TreeFormat | None) -> Iterator[Hashable]:
     """
     if trees is None:
         for side, words in enumerate([example.source, example.target]):
-            yield from ((side, words[i : i + n]) for n in (2, 3) for i in range(len(words) - n + 1))
+            for length in 2, 3:
+                for start in range(len(words) - length + 1):
+                    yield side, words[start : start + length]
         return
     for node in target_tree(example, trees).nodes():
-        yield from ((node.label, child.label) for child in node.children)
-        yield from ((node.label, left.label, right.label) for left, right in pairwise(node.children))
-        yield from ((node.label, (child.label, below.label)) for child in node.children for below in child.children)
+        for child in node.children:
+            yield node.label, child.label
+        for left, right in pairwise(node.children):
+            yield node.label, left.label, right.label
+        for child in node.children:
+            for grandchild in child.children:
+                yield node.label, (child.label, grandchild.label)

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -19,11 +19,14 @@ from metacomp.datamodules.targets.trees import TreeFormat, target_tree
 
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 
+Unit = list[Example]
+"""The examples that have one source. They always go to the same set."""
+
 log = logging.getLogger(__name__)
 
 
 class Splitter(Settings):
-    """Holds out examples by a rule, then deals them at random to dev and test.
+    """Holds out examples by a rule, then divides them at random between dev and test.
 
     Examples with one source stay together, and every held-out word occurs in train.
     """
@@ -40,7 +43,7 @@ class Splitter(Settings):
         if (self.by == "word") != bool(self.words):
             raise MetacompError("by=word and words=... go together. Give both, as in by=word words=jump.")
         rng = np.random.default_rng(self.seed)
-        by_source: dict[Hashable, list[Example]] = defaultdict(list)
+        by_source: dict[Hashable, Unit] = defaultdict(list)
         for example in examples:
             by_source[example.source].append(example)
         units = list(by_source.values())
@@ -51,91 +54,117 @@ class Splitter(Settings):
                 f"by={self.by} holds out {len(held)} source(s) whose words all occur in train, too few for dev and "
                 "test. Try another rule, or more examples."
             )
-        dev = round(len(held) * self.dev_share / (self.dev_share + self.test_share))
-        dealt = rng.permutation(held)
-        names = {
-            units[i][0].source: "dev" if n < np.clip(dev, 1, len(held) - 1) else "test" for n, i in enumerate(dealt)
-        }
-        return {
-            name: [e for e in examples if names.get(e.source, "train") == name] for name in ("train", "dev", "test")
-        }
+        dev_size = round(len(held) * self.dev_share / (self.dev_share + self.test_share))
+        dev_size = max(1, min(dev_size, len(held) - 1))  # Neither dev nor test may be empty.
+        set_of_source = {}
+        for place, number in enumerate(rng.permutation(held)):
+            source = units[number][0].source
+            set_of_source[source] = "dev" if place < dev_size else "test"
 
-    def _most_divergent(self, units: list[list[Example]], size: int, rng: np.random.Generator) -> list[int]:
+        sets: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
+        for example in examples:
+            name = set_of_source.get(example.source, "train")
+            sets[name].append(example)
+        return sets
+
+    def _most_divergent(self, units: list[Unit], size: int, rng: np.random.Generator) -> list[int]:
         # These are slow to import, and the command's help needs this class.
         from metacomp.datamodules.splits.divergence import count_matrix
         from metacomp.datamodules.splits.mcd import most_divergent
 
-        atom_counts = count_matrix(units, lambda unit: (atom for e in unit for atom in atoms(e)))
-        compound_counts = count_matrix(units, lambda unit: (part for e in unit for part in compounds(e, self.trees)))
-        return np.flatnonzero(most_divergent(atom_counts, compound_counts, size, rng)).tolist()
+        def unit_compounds(unit: Unit) -> Iterator[Hashable]:
+            for example in unit:
+                yield from compounds(example, self.trees)
 
-    def _by_rule(self, units: list[list[Example]], size: int, rng: np.random.Generator) -> list[int]:
-        blocks: dict[Hashable, list[int]] = defaultdict(list)
-        key = self._key()
+        atom_counts = count_matrix(units, _unit_atoms)
+        compound_counts = count_matrix(units, unit_compounds)
+        is_held = most_divergent(atom_counts, compound_counts, size, rng)
+        return np.flatnonzero(is_held).tolist()
+
+    def _by_rule(self, units: list[Unit], size: int, rng: np.random.Generator) -> list[int]:
+        """The numbers of the units to hold out. `size` is about how many are wanted."""
+        if self.by == "word":
+            return _hold_out_all(units, self._with_phrase(units))
+        if self.by == "length":
+            return _hold_out_all(units, self._longest(units, size))
+        by_key: dict[Hashable, list[int]] = defaultdict(list)
         for number, unit in enumerate(units):
-            blocks[key(unit)].append(number)
-        if self.by == "word":
-            return _keeping_atoms(units, [[number] for number in blocks[True]])
-        if self.by == "length":
-            longest: list[int] = []
-            for length in sorted(blocks, reverse=True)[:-1]:  # type: ignore[type-var]
-                if len(longest) >= size / 2 and len(longest) + len(blocks[length]) / 2 > size:
-                    break
-                longest += blocks[length]
-            return _keeping_atoms(units, [[number] for number in longest])
-        listed = list(blocks.values())
-        return _keeping_atoms(units, [listed[i] for i in rng.permutation(len(listed))], size)
+            key = template(unit[0], self.trees) if self.by == "template" else unit[0].source
+            by_key[key].append(number)
+        blocks = list(by_key.values())
+        shuffled = [blocks[number] for number in rng.permutation(len(blocks))]
+        return _hold_out_blocks(units, shuffled, size)
 
-    def _key(self) -> Callable[[list[Example]], Hashable]:
-        if self.by == "length":
-            return lambda unit: max(len(getattr(example, self.side)) for example in unit)
-        if self.by == "template":
-            return lambda unit: template(unit[0], self.trees)
-        if self.by == "word":
-            phrases = [
-                " ".join(to_words(p)) for p in ([self.words] if isinstance(self.words, str) else self.words or [])
-            ]
-            # As in SCAN's jump split, the bare phrase stays in train.
-            return lambda unit: (
-                (text := unit[0].texts()[0]) not in phrases and any(f" {p} " in f" {text} " for p in phrases)
-            )
-        return lambda unit: unit[0].source
+    def _with_phrase(self, units: list[Unit]) -> list[int]:
+        """The units whose source contains one of `words`. As in SCAN's jump split, the phrase alone stays in train."""
+        given = [self.words] if isinstance(self.words, str) else self.words or []
+        phrases = [" ".join(to_words(phrase)) for phrase in given]
+        numbers = []
+        for number, unit in enumerate(units):
+            source = " ".join(unit[0].source)
+            if source not in phrases and any(f" {phrase} " in f" {source} " for phrase in phrases):
+                numbers.append(number)
+        return numbers
+
+    def _longest(self, units: list[Unit], size: int) -> list[int]:
+        """About `size` of the longest units. Units of one length stay together."""
+        by_length: dict[int, list[int]] = defaultdict(list)
+        for number, unit in enumerate(units):
+            length = max(len(getattr(example, self.side)) for example in unit)
+            by_length[length].append(number)
+        numbers: list[int] = []
+        for length in sorted(by_length, reverse=True)[:-1]:  # The shortest length always stays in train.
+            has_half = len(numbers) >= size / 2
+            would_overshoot = len(numbers) + len(by_length[length]) / 2 > size
+            if has_half and would_overshoot:
+                break
+            numbers += by_length[length]
+        return numbers
 
 
 def template(example: Example, trees: TreeFormat | None) -> Hashable:
-    """The target with its numbers, quoted strings and the words that it shares with the source blanked.
+    """The target, with blanks for its numbers, its quoted strings and the words that it shares with the source.
 
-    For COGS's two formats, where every label is a word of the sentence, it is the bare shape of the tree.
+    In COGS's two formats every label is a word of the sentence, so there the template is the shape of the tree.
     """
     if trees in ("cogs", "variable_free"):
         return _shape(target_tree(example, trees))
-    copied = {word.casefold() for word in example.source if any(map(str.isalnum, word))}
-    words = re.sub(r'"[^"]*"', '""', " ".join(example.target)).split()
-    return tuple("" if word.casefold() in copied or re.fullmatch(r"-?[\d.]*\d", word) else word for word in words)
+    source_words = {word.casefold() for word in example.source if any(map(str.isalnum, word))}  # No punctuation.
+    without_strings = re.sub(r'"[^"]*"', '""', " ".join(example.target))
+    words = []
+    for word in without_strings.split():
+        is_number = re.fullmatch(r"-?[\d.]*\d", word)
+        words.append("" if is_number or word.casefold() in source_words else word)
+    return tuple(words)
 
 
 def _shape(tree: Tree) -> Tree:
     return Tree("", tuple(map(_shape, tree.children)))
 
 
-def _keeping_atoms(units: list[list[Example]], blocks: list[list[int]], size: int | None = None) -> list[int]:
-    """Hold out whole blocks, up to about `size` units, but none that has train's last occurrence of a word.
+def _unit_atoms(unit: Unit) -> Iterator[Hashable]:
+    for example in unit:
+        yield from atoms(example)
 
-    With no `size` all blocks are wanted, and the longest go first, so that the shortest are what stays.
-    """
-    if size is None:
-        blocks = sorted(blocks, key=lambda block: -len(units[block[0]][0].source))
-    left = Counter(atom for unit in units for example in unit for atom in atoms(example))
+
+def _hold_out_all(units: list[Unit], wanted: list[int]) -> list[int]:
+    """Hold out the wanted units, except those that train needs for a word. Of those, it keeps the shortest."""
+    longest_first = sorted(wanted, key=lambda number: -len(units[number][0].source))
+    held = _hold_out_blocks(units, [[number] for number in longest_first], len(units))
+    kept = len(wanted) - len(held)
+    if kept:
+        log.info("%d source(s) that the rule would hold out stay in train, to teach their words.", kept)
+    return held
+
+
+def _hold_out_blocks(units: list[Unit], blocks: list[list[int]], size: int) -> list[int]:
+    """Hold out whole blocks in order, up to about `size` units. Skip one that has train's last occurrence of a word."""
+    in_train = Counter(atom for unit in units for atom in _unit_atoms(unit))
     held: list[int] = []
     for block in blocks:
-        own = Counter(atom for number in block for example in units[number] for atom in atoms(example))
-        if len(held) + len(block) / 2 <= (size or len(units)) and all(
-            left[atom] > count for atom, count in own.items()
-        ):
-            left.subtract(own)
+        in_block = Counter(atom for number in block for atom in _unit_atoms(units[number]))
+        fits = len(held) + len(block) / 2 <= size
+        if fits and all(in_train[atom] > count for atom, count in in_block.items()):
+            in_train.subtract(in_block)
             held += block
-    if size is None and len(held) < len(blocks):
-        log.info(
-            "%d source(s) that the rule would hold out stay in train, to teach their words.", len(blocks) - len(held)
-        )
     return held

@@ -7,15 +7,18 @@ from metacomp.core.trees import Tree
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 
+# As `* cat ( x _ 1 )` or `eat . agent ( x _ 2 , x _ 1 )`. The groups are the star, the predicate and the arguments.
 TERM = re.compile(r"(\* )?([^(),]+) \( ([^(),]+?)(?: , ([^(),]+))? \)")
 VARIABLE = re.compile(r"(?:x _ )?([0-9]{1,9})")
 
 
 class Graph(NamedTuple):
-    """Nodes are variables and proper names."""
+    """A logical form whose nodes are its variables and proper names."""
 
     lemmas: dict[str, str]
+    """Each node's word."""
     definite: set[str]
+    """The nodes that are marked with `*`."""
     edges: list[tuple[str, str, str]]
     """Head, role and dependent, in the order of the terms."""
 
@@ -23,7 +26,8 @@ class Graph(NamedTuple):
 def parse(target: Words) -> Graph:
     graph = Graph({}, set(), [])
     for term in re.split(r" (?:;|AND) ", " ".join(target)):
-        if not (match := TERM.fullmatch(term)):
+        match = TERM.fullmatch(term)
+        if not match:
             raise ValueError(f"'{term[:60]}' is not a term such as 'cat ( x _ 1 )'")
         star, predicate, first, second = match.groups()
         if second is None:
@@ -31,7 +35,7 @@ def parse(target: Words) -> Graph:
             if star:
                 graph.definite.add(first)
         else:
-            # COGS puts the head's lemma before the role; ReCOGS has named it already.
+            # COGS writes `lemma . role`. ReCOGS writes no lemma here, because an earlier term has given it.
             lemma, _, role = predicate.partition(" . ")
             graph.lemmas.setdefault(first, lemma)
             graph.edges.append((first, role, second))
@@ -45,7 +49,7 @@ def is_primitive(example: Example) -> bool:
 
 
 def cogs_tree(example: Example) -> Tree:
-    """Each two-argument term hangs its second argument under its first; of two heads, the later term wins."""
+    """Each two-argument term makes its second argument a child of its first. Of two parents, the later one wins."""
     if is_primitive(example):
         return Tree(example.source[0].lower())
     graph = parse(example.target)
@@ -54,24 +58,26 @@ def cogs_tree(example: Example) -> Tree:
         ancestor = head
         while ancestor != dependent and ancestor in heads:
             ancestor = heads[ancestor]
-        if ancestor != dependent:  # A relative clause points back at the noun that it hangs from.
+        if ancestor != dependent:  # Skip an edge that makes a cycle, as from a relative clause back to its noun.
             heads[dependent] = head
 
     def position(node: str) -> int:
-        if variable := VARIABLE.fullmatch(node):
+        """The node's place in the sentence."""
+        variable = VARIABLE.fullmatch(node)
+        if variable:
             return int(variable[1])
         return example.source.index(node) if node in example.source else -1
 
     nodes = sorted(graph.lemmas, key=position)
 
-    def under(head: str | None) -> tuple[Tree, ...]:
-        return tuple(
-            Tree("*" * (node in graph.definite) + graph.lemmas[node].lower(), under(node))
-            for node in nodes
-            if heads.get(node) == head
-        )
+    def label(node: str) -> str:
+        lemma = graph.lemmas[node].lower()
+        return f"*{lemma}" if node in graph.definite else lemma
 
-    roots = under(None)
+    def children_of(head: str | None) -> tuple[Tree, ...]:
+        return tuple(Tree(label(node), children_of(node)) for node in nodes if heads.get(node) == head)
+
+    roots = children_of(None)
     return roots[0] if len(roots) == 1 else Tree("()", roots)
 
 
@@ -83,8 +89,10 @@ def variable_free(example: Example) -> Words:
     written: set[str] = set()
 
     def write(node: str) -> str:
-        text = "* " * (node in graph.definite) + graph.lemmas[node]
-        if node in written:  # A node that is met again, as a controlled subject is, is only named.
+        text = graph.lemmas[node]
+        if node in graph.definite:
+            text = f"* {text}"
+        if node in written:  # A node that occurs again, such as a controlled subject, is written without its roles.
             return text
         written.add(node)
         roles = [f"{role} = {write(dependent)}" for head, role, dependent in graph.edges if head == node]

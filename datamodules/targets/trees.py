@@ -15,36 +15,46 @@ MAX_DEPTH = 100
 
 TreeFormat = Literal["cogs", "variable_free", "brackets", "sexpr", "sql"]
 
-SYMBOL = re.compile(r"""[(),]|"[^"]*"|[^\s(),]+""")
+SYMBOL = re.compile(r"""[(),]|"[^"]*"|[^\s(),]+""")  # A bracket or comma, a quoted string, or a word.
+ROLE = re.compile(r"(?<=[(,] )[^(),=]+= ")  # As `agent = ` in `eat ( agent = cat )`.
+NO_LABEL = "()"
 
 
 def _nest(text: str, label_first: bool) -> Tree:
-    """Parse `f ( a , b )`, or `( f a b )`. A group with no label, or several trees side by side, is labelled `()`."""
-    stack: list[tuple[str, list[Tree]]] = [("()", [])]
+    """Parse `f ( a , b )` if `label_first`, and otherwise `( f a b )`.
+
+    A group with no label gets `NO_LABEL`. So does the root, if several trees stand side by side.
+    """
+    roots: list[Tree] = []
+    open_groups = [(NO_LABEL, roots)]  # Each has its label and its children so far.
     previous = ","
     for symbol in SYMBOL.findall(text):
-        siblings = stack[-1][1]
+        _, siblings = open_groups[-1]
         if symbol == "(":
-            stack.append((siblings.pop().label if label_first and previous not in "()," else "()", []))
+            label = NO_LABEL
+            if label_first and previous not in ("(", ")", ","):
+                label = siblings.pop().label  # The word before the bracket is no leaf after all.
+            open_groups.append((label, []))
         elif symbol == ")":
-            if len(stack) == 1:
+            if len(open_groups) == 1:
                 raise ValueError("a ')' closes nothing")
-            label, children = stack.pop()
-            stack[-1][1].append(Tree(label, tuple(children)))
-        elif symbol != "," and previous == "(" and not label_first:
-            stack[-1] = symbol, siblings
+            label, children = open_groups.pop()
+            _, siblings = open_groups[-1]
+            siblings.append(Tree(label, tuple(children)))
         elif symbol != ",":
-            siblings.append(Tree(symbol))
+            if previous == "(" and not label_first:
+                open_groups[-1] = symbol, siblings  # The first word of a group is its label.
+            else:
+                siblings.append(Tree(symbol))
         previous = symbol
-    if len(stack) > 1:
+    if len(open_groups) > 1:
         raise ValueError("a '(' is never closed")
-    roots = stack[0][1]
-    return roots[0] if len(roots) == 1 else Tree("()", tuple(roots))
+    return roots[0] if len(roots) == 1 else Tree(NO_LABEL, tuple(roots))
 
 
 def _variable_free(example: Example) -> Tree:
-    """The labels of a COGS tree: lower-cased lemmas, `*` joined on, and no roles."""
-    without_roles = re.sub(r"(?<=[(,] )[^(),=]+= ", "", " ".join(example.target))
+    """A tree with the labels that `cogs_tree` gives: lower-cased lemmas, with `*` joined on and no roles."""
+    without_roles = ROLE.sub("", " ".join(example.target))
     return _nest(without_roles.replace("* ", "*").lower(), label_first=True)
 
 
@@ -65,7 +75,8 @@ def _sql(example: Example) -> Tree:
     except RecursionError:
         raise
     except Exception as error:  # On some malformed queries sqlglot raises errors that are not its own.
-        raise ValueError(str(error).partition("\n")[0][:100].rstrip(".")) from error
+        first_line = str(error).partition("\n")[0]
+        raise ValueError(first_line[:100].rstrip(".")) from error
 
 
 PARSERS: dict[str, Callable[[Example], Tree]] = {
@@ -87,14 +98,21 @@ def target_tree(example: Example, form: TreeFormat) -> Tree:
         raise MetacompError(
             f"{example.origin}: the target is not a '{form}' tree: {error}. Fix it, or choose another tree format."
         ) from error
-    level, nodes = [tree], 0
-    for _ in range(MAX_DEPTH):
-        nodes += len(level)
-        if not (level := [child for node in level for child in node.children]):
-            break
-    if level or nodes > MAX_NODES:
+    if _is_too_large(tree):
         raise MetacompError(too_large)
     return tree
+
+
+def _is_too_large(tree: Tree) -> bool:
+    """Count level by level, because recursion would fail on a very deep tree."""
+    level = [tree]
+    nodes = 0
+    for _ in range(MAX_DEPTH):
+        nodes += len(level)
+        level = [child for node in level for child in node.children]
+        if not level:
+            return nodes > MAX_NODES
+    return True
 
 
 def is_tree(example: Example, form: TreeFormat) -> bool:
