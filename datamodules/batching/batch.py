@@ -1,6 +1,7 @@
 """Padded batches of ids, as models and objectives see them."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 from metacomp.datamodules.vocabulary import BOS, PAD
 
 NOTHING = -1
-"""In `Tokens.other`, stands for a vector of zeros: a mixed position that was then dropped."""
+"""An id in `Tokens.other` that is embedded as zeros. It marks a position that was mixed and then dropped."""
 
 
 class Tokens(NamedTuple):
@@ -26,32 +27,40 @@ class Tokens(NamedTuple):
             return table(self.ids)
         if self.other is None:
             return table(self.ids) * self.weight[..., None]
-        other, own = table(torch.stack([self.other.clamp(min=0), self.ids]))
+        other_ids = self.other.clamp(min=0)  # The table has no row for NOTHING.
+        other, own = table(torch.stack([other_ids, self.ids]))
         other = other * (self.other != NOTHING)[..., None]
         return torch.lerp(other, own, self.weight[..., None].to(own))
 
     def without(self, dropped: Tensor) -> "Tokens":
-        """With a vector of zeros wherever `dropped` (B, T) is true."""
+        """A copy that is embedded as zeros wherever `dropped` (B, T) is true."""
         kept = (~dropped).float()
         weight = kept if self.weight is None else self.weight * kept
         other = None if self.other is None else self.other.masked_fill(dropped, NOTHING)
         return Tokens(self.ids, weight, other)
 
     def select(self, index: Any) -> "Tokens":
-        return Tokens(self.ids[index], *(part if part is None else part[index] for part in self[1:]))
+        weight = None if self.weight is None else self.weight[index]
+        other = None if self.other is None else self.other[index]
+        return Tokens(self.ids[index], weight, other)
 
     def rows(self, rows: Tensor) -> "Tokens":
-        longest = int((self.ids[rows] != PAD).sum(1).max())
+        """These rows, with no more padding than the longest of them needs."""
+        lengths = (self.ids[rows] != PAD).sum(1)
+        longest = int(lengths.max())
         return self.select((rows, slice(longest)))
 
     def shifted(self) -> "Tokens":
-        """What a decoder reads before it writes each of these."""
+        """The decoder's input for these targets: BOS, then each row without its last token."""
+        ids = _shift_right(self.ids, BOS).masked_fill(self.ids == PAD, PAD)
+        weight = None if self.weight is None else _shift_right(self.weight, 1)
+        other = None if self.other is None else _shift_right(self.other, BOS)
+        return Tokens(ids, weight, other)
 
-        def shift(part: Tensor | None, first: int) -> Tensor | None:
-            return None if part is None else torch.cat([torch.full_like(part[:, :1], first), part[:, :-1]], 1)
 
-        ids = shift(self.ids, BOS).masked_fill(self.ids == PAD, PAD)  # type: ignore[union-attr]
-        return Tokens(ids, shift(self.weight, 1), shift(self.other, BOS))
+def _shift_right(values: Tensor, first: int) -> Tensor:
+    first_column = torch.full_like(values[:, :1], first)
+    return torch.cat([first_column, values[:, :-1]], 1)
 
 
 class Batch(NamedTuple):
@@ -73,9 +82,9 @@ class Shard(NamedTuple):
 
     pieces: list[Batch]
     examples: int
-    """In the whole batch, on all processes."""
+    """The number of examples in the whole batch, over all processes."""
     tokens: int
-    """Target tokens in the whole batch."""
+    """The number of target tokens in the whole batch."""
 
 
 class PairedBatch(NamedTuple):
@@ -91,9 +100,11 @@ class Sequences:
     def __init__(self, sequences: Sequence[Sequence[int]]) -> None:
         self.lengths = np.array([len(sequence) for sequence in sequences], np.int64)
         self.starts = np.cumsum(self.lengths) - self.lengths
-        self.ids = np.fromiter((i for sequence in sequences for i in sequence), np.int32, self.lengths.sum())
+        self.ids = np.fromiter(chain.from_iterable(sequences), np.int32, self.lengths.sum())
 
     def padded(self, rows: np.ndarray) -> Tensor:
+        """These sequences as ids (B, T), padded on the right."""
         places = np.arange(self.lengths[rows].max())
-        ids = self.ids.take(self.starts[rows, None] + places, mode="clip")
-        return torch.from_numpy(np.where(places < self.lengths[rows, None], ids, PAD).astype(np.int64))
+        ids = self.ids.take(self.starts[rows, None] + places, mode="clip")  # A short row reads past its own end.
+        is_token = places < self.lengths[rows, None]
+        return torch.from_numpy(np.where(is_token, ids, PAD).astype(np.int64))

@@ -22,42 +22,61 @@ def generator(seed: int, stream: Stream, *place: int) -> np.random.Generator:
 
 
 class BySize:
-    """Shuffled epochs end to end, cut into batches. A size of 2.5 gives batches of 2 and 3 in turn."""
+    """Batches cut from one shuffled epoch after another. A size of 2.5 gives batches of 2 and 3 in turn."""
 
     def __init__(self, examples: int, size: float, seed: int) -> None:
-        self.examples, self.size = examples, size
+        self.examples = examples
+        self.size = size
+        self.seed = seed
         self.batches_per_epoch = examples / size
-        self.epoch = lru_cache(2)(lambda epoch: generator(seed, Stream.ORDER, epoch).permutation(examples))
+        self.epoch = lru_cache(2)(self._epoch)
+
+    def _epoch(self, epoch: int) -> np.ndarray:
+        return generator(self.seed, Stream.ORDER, epoch).permutation(self.examples)
 
     def __call__(self, number: int) -> np.ndarray:
-        start, stop = int(number * self.size), int((number + 1) * self.size)
+        start = int(number * self.size)
+        stop = int((number + 1) * self.size)
         if start == stop:
             return np.zeros(0, np.int64)
         epochs, places = np.divmod(np.arange(start, stop), self.examples)
-        return np.concatenate([self.epoch(int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)])
+        parts = []
+        for epoch in np.unique(epochs):  # A batch may run from one epoch into the next.
+            order = self.epoch(int(epoch))
+            parts.append(order[places[epochs == epoch]])
+        return np.concatenate(parts)
 
 
 def token_cuts(rising_lengths: np.ndarray, budget: int) -> list[int]:
-    """Where to cut, so that no part passes the budget once it is padded."""
-    cuts = [0]
+    """Where to cut sorted lengths into batches, so that no padded batch has more than `budget` tokens.
+
+    An example that is longer than the budget gets a batch to itself.
+    """
+    cuts = []
+    batch_start = 0
     for place, length in enumerate(rising_lengths.tolist()):
-        if place > cuts[-1] and (place - cuts[-1] + 1) * length > budget:
+        size_with_this = place - batch_start + 1
+        if size_with_this > 1 and size_with_this * length > budget:
             cuts.append(place)
-    return cuts[1:]
+            batch_start = place
+    return cuts
 
 
 class ByTokens:
-    """Batches of like length that hold at most `budget` tokens a side, padding included."""
+    """Batches of examples of similar length, with at most `budget` tokens on each side, padding included."""
 
     def __init__(self, lengths: np.ndarray, budget: int, seed: int) -> None:
-        self.lengths, self.seed = lengths, seed
+        self.lengths = lengths
+        self.seed = seed
         self.cuts = token_cuts(np.sort(lengths), budget)
         self.batches_per_epoch = len(self.cuts) + 1
         self.epoch = lru_cache(2)(self._epoch)
 
     def _epoch(self, epoch: int) -> list[np.ndarray]:
         rng = generator(self.seed, Stream.ORDER, epoch)
-        batches = np.split(np.lexsort([rng.random(len(self.lengths)), self.lengths]), self.cuts)
+        tie_breakers = rng.random(len(self.lengths))
+        shortest_first = np.lexsort([tie_breakers, self.lengths])
+        batches = np.split(shortest_first, self.cuts)
         return [batches[number] for number in rng.permutation(len(batches))]
 
     def __call__(self, number: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What a dataset is."""
+"""The base class of datasets, and holding a dev set out of train."""
 
 import hashlib
 from collections import Counter
@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
+from metacomp.core.words import Words
 from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.targets.trees import TreeFormat
@@ -48,14 +49,20 @@ class Dataset(Settings):
 def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
     """Split off a dev set that depends on no seed and no file order.
 
-    Repeated sources and one-word sources stay in train, if others exist: they are how a benchmark teaches a primitive.
+    Repeated sources and one-word sources are held out last, because benchmarks use them to teach primitives.
     """
     counts = Counter(example.source for example in examples)
     if len(counts) < 2:
         raise MetacompError("The training set is too small to hold a dev set out. Add examples, or set dataset.dev.")
-    ranked = sorted(
-        counts,
-        key=lambda source: (counts[source], len(source) == 1, hashlib.sha256(" ".join(source).encode()).digest()),
-    )
-    held = set(ranked[: max(1, min(HELD_OUT_MOST, round(HELD_OUT_SHARE * len(counts))))])
-    return [e for e in examples if e.source not in held], [e for e in examples if e.source in held]
+
+    def rank(source: Words) -> tuple[int, bool, bytes]:
+        is_one_word = len(source) == 1
+        text_hash = hashlib.sha256(" ".join(source).encode()).digest()
+        return counts[source], is_one_word, text_hash
+
+    size = round(HELD_OUT_SHARE * len(counts))
+    size = max(1, min(HELD_OUT_MOST, size))
+    held_out = set(sorted(counts, key=rank)[:size])
+    train = [example for example in examples if example.source not in held_out]
+    dev = [example for example in examples if example.source in held_out]
+    return train, dev

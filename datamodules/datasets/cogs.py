@@ -1,4 +1,4 @@
-"""COGS (Kim & Linzen 2020), and its relatives that are laid out as it is."""
+"""COGS (Kim & Linzen 2020), and the benchmarks that use its file layout: ReCOGS and SLOG."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,10 +35,12 @@ class Cogs(Dataset):
         def read_set(name: str) -> list[Example]:
             rows = (line.split("\t") for line in store.lines(name))
             examples = [Example.from_text(source, target, case) for source, target, case in rows]
-            return [replace(e, target=variable_free(e)) for e in examples] if self.variable_free else examples
+            if self.variable_free:
+                return [replace(example, target=variable_free(example)) for example in examples]
+            return examples
 
         gen = read_set("cogs/gen.tsv" if self.revision == 2022 else "cogs_2020/gen.tsv")
-        # Gen Dev was drawn from the 2020 gen, and four of its labels were corrected since. So match it by sentence.
+        # Gen Dev is a sample of the 2020 gen set. Four of its targets were corrected later, so match by source alone.
         tuned_on = {example.source for example in read_set("cogs/gen_samples.tsv")}
         evaluation = {
             "dev": read_set("cogs/dev.tsv"),
@@ -65,7 +67,10 @@ class CogsFolder(Dataset):
         stems = {"train": self.train, "dev": "dev", "test": "test", "gen": self.gen}
         paths = {name: find_file(self.folder / f"{stem}.tsv") for name, stem in stems.items()}
         required = ["train"] if self.gen == "gen" else ["train", "gen"]
-        if absent := [paths[name] for name in required if not paths[name].exists()]:
-            raise MetacompError(f"There is no {absent[0]}. Set dataset.folder to your copy of {self.name}.")
+        for name in required:
+            if not paths[name].exists():
+                raise MetacompError(f"There is no {paths[name]}. Set dataset.folder to your copy of {self.name}.")
         sets = {name: FileLayout(case=3).examples(path) for name, path in paths.items() if path.exists()}
-        return Corpus(sets.pop("train"), sets, _case_groups(sets.get("gen", [])) if self.cogs_cases else {})
+        train = sets.pop("train")
+        case_groups = _case_groups(sets.get("gen", [])) if self.cogs_cases else {}
+        return Corpus(train, sets, case_groups)

@@ -26,8 +26,9 @@ class Files(Dataset, FileLayout):
     @field_validator("sets")
     @classmethod
     def _plain_names(cls, sets: dict[str, Paths]) -> dict[str, Paths]:
-        if any(name in ("train", "dev", "test") or not re.fullmatch(r"\w[\w-]*", name) for name in sets):
-            raise ValueError("name each set with letters, digits, _ and -, and not train, dev or test")
+        for name in sets:
+            if name in ("train", "dev", "test") or not re.fullmatch(r"\w[\w-]*", name):
+                raise ValueError("name each set with letters, digits, _ and -, and not train, dev or test")
         return sets
 
     def read(self, store: BenchmarkStore) -> Corpus:

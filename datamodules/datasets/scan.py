@@ -1,7 +1,7 @@
 """SCAN (Lake & Baroni 2018): its grammar, and its splits."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import product
 from typing import Literal
@@ -12,7 +12,8 @@ from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.formats.readers import parse_scan_line
 
-PRIMITIVE_SHARE = 0.1
+PRIMITIVE_SHARE = 0.1  # Of train, in the jump and turn_left splits.
+LONGEST_TRAIN_TARGET = 22  # In the length split.
 FAMILIAR = "in-distribution"
 NOVEL = "generalisation"
 
@@ -21,17 +22,21 @@ NOVEL = "generalisation"
 def language() -> dict[Words, Words]:
     """All 20,910 commands, each with its actions."""
     verbs: dict[str, Words] = {verb: (f"I_{verb.upper()}",) for verb in ("walk", "look", "run", "jump")}
-    phrases: dict[Words, Words] = {(verb,): act for verb, act in verbs.items()}
-    for (verb, act), side in product({**verbs, "turn": ()}.items(), ("left", "right")):
-        turn = (f"I_TURN_{side.upper()}",)
-        phrases[verb, side] = turn + act
-        phrases[verb, "opposite", side] = turn * 2 + act
-        phrases[verb, "around", side] = (turn + act) * 4
-    clauses = {
-        phrase + adverb: actions * times
-        for phrase, actions in phrases.items()
-        for times, adverb in enumerate([(), ("twice",), ("thrice",)], 1)
-    }
+    phrases: dict[Words, Words] = {(verb,): action for verb, action in verbs.items()}
+    verbs["turn"] = ()  # It has no action of its own, and always takes a side.
+    for verb, action in verbs.items():
+        for side in "left", "right":
+            turn = (f"I_TURN_{side.upper()}",)
+            phrases[verb, side] = turn + action
+            phrases[verb, "opposite", side] = turn * 2 + action
+            phrases[verb, "around", side] = (turn + action) * 4
+
+    clauses: dict[Words, Words] = {}
+    for phrase, actions in phrases.items():
+        clauses[phrase] = actions
+        clauses[*phrase, "twice"] = actions * 2
+        clauses[*phrase, "thrice"] = actions * 3
+
     commands = dict(clauses)
     for first, second in product(clauses, repeat=2):
         commands[*first, "and", *second] = clauses[first] + clauses[second]
@@ -44,22 +49,32 @@ def is_right(example: Example) -> bool:
     return language().get(example.source) == example.target
 
 
-def _has(phrase: str) -> Callable[[Example], bool]:
-    return lambda example: f" {phrase} " in f" {' '.join(example.source)} "
+def _has_phrase(example: Example, phrase: str) -> bool:
+    source = " ".join(example.source)
+    return f" {phrase} " in f" {source} "
 
 
 def generate(split: str) -> tuple[list[Example], list[Example]]:
-    """Train and test of a split that a rule defines."""
-    examples = [Example(*pair) for pair in language().items()]
+    """The train and test sets of a split that holds out long targets, or the phrase that it is named after."""
     phrase = split.replace("_", " ")
-    held_out = (lambda example: len(example.target) > 22) if split == "length" else _has(phrase)
-    train, test = [e for e in examples if not held_out(e)], [e for e in examples if held_out(e)]
+    train: list[Example] = []
+    test: list[Example] = []
+    for source, target in language().items():
+        example = Example(source, target)
+        is_held_out = len(target) > LONGEST_TRAIN_TARGET if split == "length" else _has_phrase(example, phrase)
+        if is_held_out:
+            test.append(example)
+        else:
+            train.append(example)
+
     if split == "around_right":
-        test = [example for example in test if not _has("turn around right")(example)]
+        test = [example for example in test if not _has_phrase(example, "turn around right")]
     elif split != "length":
+        # The command that is the phrase alone moves to train, repeated until it fills its share.
         primitive = next(example for example in test if example.source == tuple(phrase.split()))
         test.remove(primitive)
-        train += [primitive] * round(len(train) * PRIMITIVE_SHARE / (1 - PRIMITIVE_SHARE))
+        copies = round(len(train) * PRIMITIVE_SHARE / (1 - PRIMITIVE_SHARE))
+        train += [primitive] * copies
     return train, test
 
 
@@ -68,15 +83,17 @@ class Scan(Dataset):
 
     def read(self, store: BenchmarkStore) -> Corpus:
         if self.split.startswith("mcd"):
-            lines, indices = store.lines("scan/tasks.txt"), json.loads(store.read(f"scan/{self.split}.json"))
-            sets = {
-                name: [parse_scan_line(lines[i]) for i in indices[f"{name}Idxs"]] for name in ("train", "dev", "test")
-            }
-            return Corpus(sets.pop("train"), sets, set_notes={"dev": NOVEL, "test": NOVEL})
+            lines = store.lines("scan/tasks.txt")
+            line_numbers = json.loads(store.read(f"scan/{self.split}.json"))
+
+            def read_set(name: str) -> list[Example]:
+                return [parse_scan_line(lines[number]) for number in line_numbers[f"{name}Idxs"]]
+
+            evaluation = {"dev": read_set("dev"), "test": read_set("test")}
+            return Corpus(read_set("train"), evaluation, set_notes={"dev": NOVEL, "test": NOVEL})
         if self.split == "simple":
-            train, test = (
-                [*map(parse_scan_line, store.lines(f"scan/tasks_{name}_simple.txt"))] for name in ("train", "test")
-            )
+            train = [parse_scan_line(line) for line in store.lines("scan/tasks_train_simple.txt")]
+            test = [parse_scan_line(line) for line in store.lines("scan/tasks_test_simple.txt")]
         else:
             train, test = generate(self.split)
         notes = {"dev": FAMILIAR, "test": FAMILIAR if self.split == "simple" else NOVEL}

@@ -16,9 +16,11 @@ def may_select_on(name: str) -> bool:
 
 def main_set(names: Collection[str]) -> str:
     """The set that methods are compared on, unless the user names another."""
-    usual = [name for name in MAIN_SETS if name in names]
+    for name in MAIN_SETS:
+        if name in names:
+            return name
     test_sets_first = sorted(names, key=may_select_on)
-    return [*usual, *test_sets_first, "test"][0]
+    return test_sets_first[0] if test_sets_first else "test"
 
 
 def sample_of(name: str) -> str:

@@ -31,7 +31,7 @@ class BenchmarkStore:
         try:
             content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
         except lzma.LZMAError:
-            content = b""
+            content = b""  # A damaged archive is reported below, as a wrong checksum.
         if hashlib.sha256(content).hexdigest() != sources()[name]["sha256"]:
             raise MetacompError(
                 f"{path} does not have the checksum of the published {name}. Replace it with "
@@ -43,19 +43,25 @@ class BenchmarkStore:
         return self.read(name).decode().removesuffix("\n").split("\n")
 
     def _local(self, name: str) -> Path | None:
-        paths = [self.data_dir / name, self.data_dir / f"{name}.xz"] if self.data_dir else []
-        return next((path for path in paths if path.is_file()), None)
+        if self.data_dir is None:
+            return None
+        for path in self.data_dir / name, self.data_dir / f"{name}.xz":
+            if path.is_file():
+                return path
+        return None
 
     def _download(self, name: str) -> Path:
-        url, path = sources()[name]["url"], self.cache_dir / "data" / name
+        source = sources()[name]
+        url = source["url"]
+        path = self.cache_dir / "data" / name
         if not path.exists():
             log.info("Downloading %s", url)
         pooch.get_logger().setLevel(logging.ERROR)
-        cure = f"or save the file as {name} in a folder, and set data_dir or METACOMP_DATA to that folder."
+        other_way = f"or save the file as {name} in a folder, and set data_dir or METACOMP_DATA to that folder."
         try:
-            return Path(pooch.retrieve(url, f"sha256:{sources()[name]['sha256']}", path.name, path.parent))
+            return Path(pooch.retrieve(url, f"sha256:{source['sha256']}", path.name, path.parent))
         except ValueError as error:
-            raise MetacompError(f"The download of {url} has the wrong checksum. Try again, {cure}") from error
+            raise MetacompError(f"The download of {url} has the wrong checksum. Try again, {other_way}") from error
         except OSError as error:
             cause = str(error) if len(str(error)) < 200 else type(error).__name__
-            raise MetacompError(f"Could not download {url} ({cause}). Check the connection, {cure}") from error
+            raise MetacompError(f"Could not download {url} ({cause}). Check the connection, {other_way}") from error

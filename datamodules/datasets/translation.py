@@ -16,17 +16,18 @@ class Multi30k(Dataset):
     source: Literal["de", "en"] = "de"
 
     def read(self, store: BenchmarkStore) -> Corpus:
-        languages = ("de", "en") if self.source == "de" else ("en", "de")
+        target_language = "en" if self.source == "de" else "de"
 
         def read_set(stem: str) -> list[Example]:
-            sources, targets = (store.lines(f"multi30k/{stem}.lc.norm.tok.{language}") for language in languages)
+            sources = store.lines(f"multi30k/{stem}.lc.norm.tok.{self.source}")
+            targets = store.lines(f"multi30k/{stem}.lc.norm.tok.{target_language}")
             return [Example.from_text(source, target) for source, target in zip(sources, targets, strict=True)]
 
         return Corpus(read_set("train"), {"dev": read_set("val"), "test": read_set("test_2016_flickr")})
 
 
 class FairseqFolder(Dataset):
-    """`<stem>.<language>` files. Their `@@ ` marks are undone, so that scores are on whole words."""
+    """`<stem>.<language>` files. Subwords marked with `@@ ` are joined again, so that scores are on whole words."""
 
     scoring_fields = ("test",)
 
@@ -39,7 +40,8 @@ class FairseqFolder(Dataset):
 
     def read(self, store: BenchmarkStore) -> Corpus:
         def read_set(stem: str) -> list[Example]:
-            source, target = (find_file(self.folder / f"{stem}.{language}") for language in (self.source, self.target))
+            source = find_file(self.folder / f"{stem}.{self.source}")
+            target = find_file(self.folder / f"{stem}.{self.target}")
             return read_parallel(source, target, lambda line: line.replace("@@ ", ""))
 
         return Corpus(read_set(self.train), {"dev": read_set(self.dev), "test": read_set(self.test)})

@@ -22,12 +22,14 @@ log = logging.getLogger(__name__)
 
 
 def read_rows(path: Path, lines: Sequence[str], delimiter: str | None, quoted: bool | None, prefix: str) -> list[Row]:
-    """The rows that are not blank. What is left as None is worked out from the text.
+    """The rows that are not blank. If `delimiter` or `quoted` is None, it is worked out from the text.
 
-    `prefix` stands before the names of settings in messages.
+    Messages put `prefix` before the names of settings.
     """
-    if lines and (hint := re.fullmatch(r"sep=(.)", lines[0])):  # Excel's way to name the delimiter.
-        delimiter, lines = delimiter or hint[1], ["", *lines[1:]]
+    hint = re.fullmatch(r"sep=(.)", lines[0]) if lines else None  # Excel's way to name the delimiter.
+    if hint:
+        delimiter = delimiter or hint[1]
+        lines = ["", *lines[1:]]  # A blank line in its place keeps the line numbers.
     delimiter = delimiter or _find_delimiter(path, lines, quoted, prefix)
     if quoted is None:
         quoted = delimiter != "\t" or _quoted_by_a_spreadsheet(lines)
@@ -37,10 +39,16 @@ def read_rows(path: Path, lines: Sequence[str], delimiter: str | None, quoted: b
 
 
 def _rows(path: Path, lines: Sequence[str], delimiter: str, quoted: bool, prefix: str) -> Iterator[Row]:
-    # A strict reader notices a quote that swallows rows, but it would also refuse a stray space after a quote.
-    after_quote = re.compile(rf'("(?:[^"]|"")*")(?: +(?={re.escape(delimiter)}|$))?')
+    # A strict reader notices an unclosed quote. It would also refuse spaces after a closing quote, so remove those.
+    quoted_cell = re.compile(rf"({QUOTED.pattern})(?: +(?={re.escape(delimiter)}|$))?")
+
+    def prepared(line: str) -> str:
+        if quoted:
+            line = quoted_cell.sub(r"\1", line)
+        return line + "\n"
+
     reader = csv.reader(
-        ((after_quote.sub(r"\1", line) if quoted else line) + "\n" for line in lines),
+        map(prepared, lines),
         delimiter=delimiter,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=delimiter != " ",
@@ -60,43 +68,59 @@ def _rows(path: Path, lines: Sequence[str], delimiter: str, quoted: bool, prefix
 
 
 def _find_delimiter(path: Path, lines: Sequence[str], quoted: bool | None, prefix: str) -> str:
-    """The one that cuts the most rows into one number of filled cells."""
-    fits, exact = {}, []
+    """The delimiter that gives the most rows the same number of cells. A tab wins if it does so for half the rows."""
+    fitting_rows = {}
+    fit_every_row = []
     for delimiter in DELIMITERS:
-        widths: Counter[int] = Counter()
-        with suppress(MetacompError):
-            for _, cells in islice(
-                _rows(path, lines, delimiter, delimiter != "\t" and quoted is not False, prefix), SAMPLE_ROWS
-            ):
-                widths[len(cells) if sum(map(bool, cells)) > 1 else 0] += 1
-        fits[delimiter] = max((count for width, count in widths.items() if width), default=0)
-        if delimiter == "\t" and fits["\t"] * 2 >= widths.total() and fits["\t"]:
+        reads_quotes = delimiter != "\t" and quoted is not False
+        widths = _sample_widths(path, lines, delimiter, reads_quotes, prefix)
+        fitting = max((count for width, count in widths.items() if width > 0), default=0)
+        if delimiter == "\t" and fitting and 2 * fitting >= widths.total():
             return "\t"
-        if len(widths) == 1 and fits[delimiter]:
-            exact.append(delimiter)
-    best = [delimiter for delimiter in exact if fits[delimiter] == max(fits.values())]
+        fitting_rows[delimiter] = fitting
+        if fitting and len(widths) == 1:
+            fit_every_row.append(delimiter)
+    most = max(fitting_rows.values())
+    best = [delimiter for delimiter in fit_every_row if fitting_rows[delimiter] == most]
     if len(best) > 1:
         raise MetacompError(
             f"{path}: both '{best[0]}' and '{best[1]}' cut every row evenly. "
             f"Add a source and target header, or set {prefix}delimiter=\"'{best[0]}'\" or the other."
         )
-    if not any(fits.values()):
+    if not most:
         return "\t" if any("\t" in line for line in lines[:SAMPLE_ROWS]) else ","
-    return max(fits, key=fits.__getitem__)
+    return max(fitting_rows, key=lambda delimiter: fitting_rows[delimiter])
+
+
+def _sample_widths(path: Path, lines: Sequence[str], delimiter: str, quoted: bool, prefix: str) -> Counter[int]:
+    """How many of the first rows have each number of cells. A row with only one filled cell counts under 0."""
+    widths: Counter[int] = Counter()
+    with suppress(MetacompError):  # With the wrong delimiter, a quote may seem unclosed. Count the rows before it.
+        for _, cells in islice(_rows(path, lines, delimiter, quoted, prefix), SAMPLE_ROWS):
+            filled = [cell for cell in cells if cell]
+            width = len(cells) if len(filled) > 1 else 0
+            widths[width] += 1
+    return widths
 
 
 def _quoted_by_a_spreadsheet(lines: Sequence[str]) -> bool:
     """In a TSV, quotes are text unless they stand exactly where a spreadsheet would have put them."""
     if not any('"' in line for line in lines):
         return False
-    cells = [cell for line in lines for piece in line.split("\t") if (cell := piece.strip())]
-    wrapped = [bool(QUOTED.fullmatch(cell)) for cell in cells]
-    if all(wrapped):
+    pieces = (piece.strip() for line in lines for piece in line.split("\t"))
+    cells = [piece for piece in pieces if piece]
+    if all(QUOTED.fullmatch(cell) for cell in cells):
         return True
-    return any(
-        all(
-            bool(re.search(special, cell[1:-1] if is_wrapped else cell)) == is_wrapped
-            for cell, is_wrapped in zip(cells, wrapped, strict=True)
-        )
-        for special in ('"', '[",]')
-    )
+    # Some spreadsheets quote each cell that holds a quote. Others also quote each cell that holds a comma.
+    return _quoted_only_for('"', cells) or _quoted_only_for('",', cells)
+
+
+def _quoted_only_for(characters: str, cells: Sequence[str]) -> bool:
+    """Whether the quoted cells are exactly those that hold one of these characters."""
+    for cell in cells:
+        is_quoted = bool(QUOTED.fullmatch(cell))
+        content = cell[1:-1] if is_quoted else cell
+        needs_quotes = any(character in content for character in characters)
+        if is_quoted != needs_quotes:
+            return False
+    return True

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PositiveInt, StrictStr
 
@@ -33,10 +33,10 @@ log = logging.getLogger(__name__)
 
 
 class FileLayout(Settings):
-    """How to read a file. Columns count from 1; whatever is left as None is worked out from the file."""
+    """How to read a file. Columns count from 1; a setting that is None is worked out from the file."""
 
     prefix: ClassVar[str] = "layout."
-    """What stands before these keys on the command line."""
+    """The prefix of these settings on the command line, for messages."""
 
     format: Literal["table", "jsonl", "scan"] | None = None
     source: Column | None = None
@@ -47,81 +47,96 @@ class FileLayout(Settings):
     quoted: bool | None = None
 
     @property
-    def _both(self) -> str:
+    def _column_keys(self) -> str:
         return f"{self.prefix}source and {self.prefix}target"
 
     def examples(self, path: Paths) -> list[Example]:
         if isinstance(path, tuple):
             return read_parallel(*path)
         lines = read_lines(path)
-        first = next((line.strip() for line in lines if line.strip()), "")
-        is_json = plain_suffix(path) in (".jsonl", ".json", ".ndjson") or first.startswith('{"')
-        read = {"table": self._table, "jsonl": self._json_lines, "scan": _scan_lines}
-        form = self.format or ("scan" if first.startswith("IN:") else "jsonl" if is_json else "table")
-        return _not_empty(list(read[form](path, lines)), path)
+        readers = {"table": self._table, "jsonl": self._json_lines, "scan": _scan_lines}
+        read = readers[self.format or _guess_format(path, lines)]
+        return _not_empty(list(read(path, lines)), path)
 
     def _table(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
-        if not (rows := read_rows(path, lines, self.delimiter, self.quoted, self.prefix)):
+        rows = read_rows(path, lines, self.delimiter, self.quoted, self.prefix)
+        if not rows:
             return
-        number, first = rows[0]
-        if sum(map(bool, first)) < 2:
+        first_number, first = rows[0]
+        first_origin = f"{path}, line {first_number}"
+        if len([cell for cell in first if cell]) < 2:
             raise MetacompError(
-                f"{path}, line {number}: only one cell is filled. If it is a title, delete it; otherwise give it "
+                f"{first_origin}: only one cell is filled. If it is a title, delete it; otherwise give it "
                 f"a source and a target, separated by a tab, comma or semicolon (or set {self.prefix}delimiter)."
             )
-        names = [cell.casefold() for cell in first]
-        header = self._has_header(path, rows)
-        filled = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
-        columns = [self._position(side, names if header else [], filled, f"{path}, line {number}") for side in SIDES]
+        has_header = self._has_header(path, rows)
+        if has_header:
+            names = [cell.casefold() for cell in first]
+            width = _used_length(first)
+            body = rows[1:]
+        else:
+            names = []
+            widths = Counter(_used_length(cells) for _, cells in rows)
+            [(width, _)] = widths.most_common(1)
+            body = rows
+        most_cells = max(width, 2)
+
+        filled_columns = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
+        columns = [self._position(side, names, filled_columns, first_origin) for side in SIDES]
         if columns[0] == columns[1]:
-            raise MetacompError(f"{path}: the source and the target are one column. Set {self._both}.")
-        width = _filled(first) if header else Counter(_filled(cells) for _, cells in rows).most_common(1)[0][0]
+            raise MetacompError(f"{path}: the source and the target are one column. Set {self._column_keys}.")
         needed = max(column for column in columns if column is not None) + 1
-        if needed > max(width, 2):
-            raise MetacompError(f"{path}, line {number}: there is no column {needed}. Check {self._both}.")
-        if unused := [str(column + 1) for column in filled if column < width and column not in columns]:
-            log.info("%s: not using column %s. See %s.", path, ", ".join(unused), self._both)
-        for number, cells in rows[header:]:
+        if needed > most_cells:
+            raise MetacompError(f"{first_origin}: there is no column {needed}. Check {self._column_keys}.")
+        unused = [str(column + 1) for column in filled_columns if column < width and column not in columns]
+        if unused:
+            log.info("%s: not using column %s. See %s.", path, ", ".join(unused), self._column_keys)
+
+        for number, cells in body:
             origin = f"{path}, line {number}"
-            if _filled(cells) > max(width, 2) or len(cells) < 2:
+            if _used_length(cells) > most_cells or len(cells) < 2:
                 raise MetacompError(
-                    f"{origin}: expected {max(width, 2)} columns, found {_filled(cells)}. Supply a missing one, "
+                    f"{origin}: expected {most_cells} columns, found {_used_length(cells)}. Supply a missing one, "
                     "and put double quotes around a cell that holds the delimiter."
                 )
-            if header and [cell.casefold() for cell in cells] == names:
+            if has_header and [cell.casefold() for cell in cells] == names:
                 raise MetacompError(f"{origin}: the header is repeated here. Delete this row.")
-            source, target, case = ("" if i is None or i >= len(cells) else cells[i] for i in columns)
+            source, target, case = [_cell(cells, column) for column in columns]
             yield Example.from_text(source, target, case, origin)
 
     def _has_header(self, path: Path, rows: Sequence[Row]) -> bool:
         if self.header is not None:
             return self.header
         expected = {self._name("source"), self._name("target")}
-        for place, (_, cells) in enumerate(rows[:10]):
+        first_number, first = rows[0]
+        for number, cells in rows[:10]:
             if expected <= {cell.casefold() for cell in cells}:
-                if place:
+                if number != first_number:
                     raise MetacompError(
-                        f"{path}, line {rows[0][0]}: this stands above the header on line {rows[place][0]}. "
+                        f"{path}, line {first_number}: this stands above the header on line {number}. "
                         "Delete the title rows."
                     )
                 return True
-        if any(isinstance(getattr(self, side), str) for side in SIDES):
+        names_a_column = any(isinstance(getattr(self, side), str) for side in SIDES)
+        if names_a_column:
             return True
-        number, first = rows[0]
         names = {cell.casefold() for cell in first}
         if names & expected or len(names & HEADER_WORDS) > 1:
             raise MetacompError(
-                f"{path}, line {number}: this looks like a header ({', '.join(first)[:80]}). Set {self._both} to "
-                f"the names of the columns, or set {self.prefix}header to true or false."
+                f"{path}, line {first_number}: this looks like a header ({', '.join(first)[:80]}). "
+                f"Set {self._column_keys} to the names of the columns, or set {self.prefix}header to true or false."
             )
         return False
 
     def _name(self, side: str) -> str:
+        """The name that this side's column or JSON key is expected to have."""
         column = getattr(self, side)
         return column.strip().casefold() if isinstance(column, str) else side
 
-    def _position(self, side: str, names: list[str], filled: list[int], origin: str) -> int | None:
-        column, name = getattr(self, side), self._name(side)
+    def _position(self, side: str, names: list[str], filled_columns: list[int], origin: str) -> int | None:
+        """This side's column, counted from 0. By default the source and target are the first two that are filled."""
+        column = getattr(self, side)
+        name = self._name(side)
         if isinstance(column, int):
             return column - 1
         if names.count(name) > 1:
@@ -131,7 +146,8 @@ class FileLayout(Settings):
         if column is not None:
             found = ", ".join(names)[:200] or "no header"
             raise MetacompError(f"{origin}: no column is named '{column}' (found: {found}). Check {self.prefix}{side}.")
-        return {"source": filled[0], "target": filled[1]}.get(side)
+        defaults = {"source": filled_columns[0], "target": filled_columns[1], "case": None}
+        return defaults[side]
 
     def _json_lines(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
         for origin, line in _numbered(path, lines):
@@ -141,22 +157,39 @@ class FileLayout(Settings):
                 raise MetacompError(f"{origin}: not valid JSON ({error}). Write one object on each line.") from error
             if not isinstance(record, dict):
                 raise MetacompError(f"{origin}: not a JSON object. Write one object on each line.")
-            fields = {key.strip().casefold(): value for key, value in record.items()}
-            texts = []
-            for side in SIDES:
-                column = getattr(self, side)
-                key = (
-                    list(fields)[column - 1] if isinstance(column, int) and column <= len(fields) else self._name(side)
-                )
-                if key not in fields and (side != "case" or column):
-                    found = ", ".join(map(ascii, record))[:200]
-                    raise MetacompError(f"{origin}: there is no key '{key}' (found: {found}). Set {self.prefix}{side}.")
-                value = fields.get(key) or ""
-                words = value if isinstance(value, list) else [value]
-                if not all(isinstance(word, str) and not NOT_TEXT.search(word) for word in words):
-                    raise MetacompError(f"{origin}: '{key}' must be text or a list of words. Fix it.")
-                texts.append(" ".join(words))
-            yield Example.from_text(texts[0], texts[1], texts[2], origin)
+            source, target, case = [self._json_text(record, side, origin) for side in SIDES]
+            yield Example.from_text(source, target, case, origin)
+
+    def _json_text(self, record: dict[str, Any], side: str, origin: str) -> str:
+        fields = {key.strip().casefold(): value for key, value in record.items()}
+        column = getattr(self, side)
+        key = self._name(side)
+        if isinstance(column, int) and column <= len(fields):
+            key = list(fields)[column - 1]
+        is_required = side != "case" or bool(column)
+        if is_required and key not in fields:
+            found = ", ".join(map(ascii, record))[:200]
+            raise MetacompError(f"{origin}: there is no key '{key}' (found: {found}). Set {self.prefix}{side}.")
+        value = fields.get(key) or ""
+        words = value if isinstance(value, list) else [value]
+        if not all(isinstance(word, str) and not NOT_TEXT.search(word) for word in words):
+            raise MetacompError(f"{origin}: '{key}' must be text or a list of words. Fix it.")
+        return " ".join(words)
+
+
+def _guess_format(path: Path, lines: Sequence[str]) -> str:
+    first_line = next((line.strip() for line in lines if line.strip()), "")
+    if first_line.startswith("IN:"):
+        return "scan"
+    if plain_suffix(path) in (".jsonl", ".json", ".ndjson") or first_line.startswith('{"'):
+        return "jsonl"
+    return "table"
+
+
+def _cell(cells: Sequence[str], column: int | None) -> str:
+    if column is None or column >= len(cells):
+        return ""
+    return cells[column]
 
 
 def parse_scan_line(line: str, origin: str = "an example") -> Example:
@@ -173,10 +206,13 @@ def _scan_lines(path: Path, lines: Sequence[str]) -> Iterator[Example]:
 
 
 def read_parallel(source_path: Path, target_path: Path, clean: Callable[[str], str] = str) -> list[Example]:
-    sources, targets = read_lines(source_path), read_lines(target_path)
-    if (counts := [_filled(sources), _filled(targets)])[0] != counts[1]:
+    sources = read_lines(source_path)
+    targets = read_lines(target_path)
+    source_count = _used_length(sources)
+    target_count = _used_length(targets)
+    if source_count != target_count:
         raise MetacompError(
-            f"{source_path} has {counts[0]:,} lines but {target_path} has {counts[1]:,}. "
+            f"{source_path} has {source_count:,} lines but {target_path} has {target_count:,}. "
             "Parallel files need the same number, line for line."
         )
     both = f"{source_path} and {target_path}"
@@ -188,13 +224,19 @@ def read_parallel(source_path: Path, target_path: Path, clean: Callable[[str], s
     return _not_empty(examples, source_path)
 
 
-def _filled(texts: Sequence[str]) -> int:
-    """How many there are, without the blank ones at the end."""
-    return next((count for count in range(len(texts), 0, -1) if texts[count - 1].strip()), 0)
+def _used_length(texts: Sequence[str]) -> int:
+    """The number of cells or lines, not counting blank ones at the end."""
+    length = len(texts)
+    while length and not texts[length - 1].strip():
+        length -= 1
+    return length
 
 
 def _numbered(path: Path, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
-    return ((f"{path}, line {number}", line) for number, line in enumerate(lines, 1) if line.strip())
+    """The file and line number of each line that is not blank, and its text."""
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield f"{path}, line {number}", line
 
 
 def _not_empty(examples: list[Example], path: Path) -> list[Example]:

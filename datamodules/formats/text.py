@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import re
 import zlib
@@ -16,22 +17,31 @@ MAX_LINE_CHARACTERS = 100_000
 MAX_LINES = 10_000_000
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # A NUL, or what a byte that is not UTF-8 is decoded to.
+BYTE_ORDER_MARK = "\ufeff"
+DOS_END_OF_FILE = "\x1a"
 
 
 def find_file(path: Path) -> Path:
-    """`path`, or its compressed twin if only that exists."""
-    twins = [path, *(path.with_name(path.name + suffix) for suffix in OPENERS)]
-    return next((twin for twin in twins if twin.exists()), path)
+    """`path`, or a compressed copy beside it if only that exists."""
+    compressed = [path.with_name(path.name + suffix) for suffix in OPENERS]
+    for candidate in [path, *compressed]:
+        if candidate.exists():
+            return candidate
+    return path
 
 
 def plain_suffix(path: Path) -> str:
-    return (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
+    """The suffix that tells the format: `.csv` for both `a.csv` and `a.csv.gz`."""
+    if path.suffix.lower() in OPENERS:
+        path = Path(path.stem)
+    return path.suffix.lower()
 
 
 def read_lines(path: Path) -> list[str]:
+    opener = OPENERS.get(path.suffix.lower(), open)
     try:
-        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        with opener(path, "rb") as file:
             return list(stream_lines(file, str(path)))
     except FileNotFoundError:
         raise MetacompError(f"There is no file {path}. Check the path; it is read from {Path.cwd()}.") from None
@@ -41,7 +51,10 @@ def read_lines(path: Path) -> list[str]:
 
 def stream_lines(stream: IO[bytes], name: str) -> Iterator[str]:
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape")
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+    for number in itertools.count(1):
+        line = text.readline(MAX_LINE_CHARACTERS + 1)  # With a limit, so that a huge line cannot fill the memory.
+        if not line:
+            return
         line = line.removesuffix("\n")
         if NOT_TEXT.search(line):
             raise MetacompError(f"{name}, line {number}: these bytes are not UTF-8 text. Save the file as UTF-8.")
@@ -51,4 +64,5 @@ def stream_lines(stream: IO[bytes], name: str) -> Iterator[str]:
             )
         if number > MAX_LINES:
             raise MetacompError(f"{name} has more than the limit of {MAX_LINES:,} lines. Use a sample of it.")
-        yield line.lstrip("\ufeff").rstrip("\x1a")  # Files that were joined have a byte-order mark in the middle too.
+        # Files that were joined into one have these marks in the middle too, so strip them from every line.
+        yield line.lstrip(BYTE_ORDER_MARK).rstrip(DOS_END_OF_FILE)

@@ -1,4 +1,4 @@
-"""Examples as a file that the readers give back unchanged."""
+"""Writing examples as TSV files that read back unchanged."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,16 +9,21 @@ from metacomp.datamodules.example import Example
 
 
 def as_tsv(examples: Sequence[Example]) -> str:
-    """With a header. Cells are bare, unless one starts with a quote and might be taken for a quoted one."""
+    """TSV text with a header. If any cell starts with a quote, all cells are quoted. Otherwise none is."""
     width = 3 if any(example.case for example in examples) else 2
-    rows = [("source", "target", "case")[:width], *(example.texts()[:width] for example in examples)]
+    rows = [("source", "target", "case")[:width]]
+    rows += [example.texts()[:width] for example in examples]
     if any(cell.startswith('"') for row in rows for cell in row):
-        rows = [tuple('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows]
+        rows = [tuple(map(_quote, row)) for row in rows]
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
+def _quote(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
 def write_new(files: Mapping[Path, Sequence[Example]]) -> None:
-    """Write each as a TSV, unless one would replace a file that holds something else: it may be the user's data."""
+    """Write each TSV file. If any already holds something else, write none, because that may be the user's data."""
     texts = {path: as_tsv(examples) for path, examples in files.items()}
     for path, text in texts.items():
         if path.is_file() and path.read_bytes() not in (b"", text.encode()):
