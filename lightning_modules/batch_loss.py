@@ -12,6 +12,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 Parameters = dict[str, Tensor]
 HessianProduct = Callable[[Parameters], Parameters]
 
+LOSS = ""
+"""The key of the loss in a dict that also holds its gradient, so that both are summed at once. No parameter has it."""
+
 
 def add(theta: Parameters, direction: Parameters, scale: float = 1.0) -> Parameters:
     """`theta + scale * direction`, outside autograd."""
@@ -36,17 +39,18 @@ class BatchLoss:
 
     def value(self, theta: Parameters) -> Tensor:
         with self._same_masks(theta), torch.no_grad():
-            losses = ({"": self.function(theta, piece)} for piece in self.pieces)
-            return self._sum(losses, {"": _scalar_like(theta)})[""]
+            losses = ({LOSS: self.function(theta, piece)} for piece in self.pieces)
+            total = self._sum(losses, like={LOSS: _scalar_like(theta)})
+        return total[LOSS]
 
     def value_and_gradient(self, theta: Parameters) -> tuple[Tensor, Parameters]:
         theta = _leaves(theta)
         with self._same_masks(theta):
             losses = (self.function(theta, piece) for piece in self.pieces)
-            total = self._sum(
-                ({"": loss, **_gradient(loss, theta)} for loss in losses), {"": _scalar_like(theta), **theta}
-            )
-        return total.pop(""), total
+            terms = ({LOSS: loss, **_gradient(loss, theta)} for loss in losses)
+            gradient = self._sum(terms, like={LOSS: _scalar_like(theta), **theta})
+        value = gradient.pop(LOSS)
+        return value, gradient
 
     def linearise(self, theta: Parameters) -> tuple[Tensor, Parameters, HessianProduct]:
         """The value, the gradient, and a function that multiplies one vector by the Hessian."""
@@ -56,27 +60,31 @@ class BatchLoss:
             with self._same_masks(theta), _twice_differentiable():
                 for piece in self.pieces:
                     loss = self.function(theta, piece)
-                    yield {"": loss, **_gradient(loss, theta, create_graph=True)}
+                    yield {LOSS: loss, **_gradient(loss, theta, create_graph=True)}
 
-        # One piece's graph is kept. Several would defeat their purpose of saving memory, so they are built again.
+        # With one piece, keep its graph for the Hessian product. A batch is cut into several pieces to save memory,
+        # so then build each graph again when it is needed.
         kept = list(graphs()) if len(self.pieces) == 1 else []
         if kept:
-            gradient = self._sum(iter(kept), {"": _scalar_like(theta), **theta})
-            value = gradient.pop("")
+            gradient = self._sum(iter(kept), like={LOSS: _scalar_like(theta), **theta})
+            value = gradient.pop(LOSS)
         else:
-            with _twice_differentiable():  # Other kernels might draw other dropout masks.
+            with _twice_differentiable():  # As in `graphs`, or the dropout masks might differ.
                 value, gradient = self.value_and_gradient(theta)
 
         def hessian_product(vector: Parameters) -> Parameters:
-            return self._sum((_directional(graph, theta, vector) for graph in kept or graphs()), theta)
+            products = (_directional(graph, theta, vector) for graph in kept or graphs())
+            return self._sum(products, like=theta)
 
         return value, gradient, hessian_product
 
     def _sum(self, terms: Iterator[Parameters], like: Parameters) -> Parameters:
+        """Add up the terms, over all processes too. A process that has no pieces adds zeros shaped as `like`."""
         total: Parameters = {}
         for term in terms:
             total = add(total, term) if total else {name: value.detach() for name, value in term.items()}
-        total = total or {name: torch.zeros_like(value) for name, value in like.items()}
+        if not total:
+            total = {name: torch.zeros_like(value) for name, value in like.items()}
         if not self.across_processes:
             return total
         flat = torch.cat([value.flatten() for value in total.values()])
@@ -87,7 +95,8 @@ class BatchLoss:
     @contextmanager
     def _same_masks(self, theta: Parameters) -> Iterator[None]:
         device = _scalar_like(theta).device
-        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+        gpus = [] if device.type == "cpu" else [device]
+        with torch.random.fork_rng(gpus, device_type=device.type):
             torch.manual_seed(self.seed)
             yield
 
@@ -97,6 +106,7 @@ def _scalar_like(theta: Parameters) -> Tensor:
 
 
 def _leaves(theta: Parameters) -> Parameters:
+    """The same values, as the start of a new autograd graph."""
     return {name: value.detach().requires_grad_() for name, value in theta.items()}
 
 
@@ -119,6 +129,6 @@ def _directional(gradient: Parameters, theta: Parameters, vector: Parameters) ->
 
 @contextmanager
 def _twice_differentiable() -> Iterator[None]:
-    """Steer a user's own model away from the fused attention and RNN kernels, which have no second derivative."""
+    """Turn off the fused attention and RNN kernels that a user's own model may call. They have no second derivative."""
     with sdpa_kernel(SDPBackend.MATH), torch.backends.cudnn.flags(enabled=False):
         yield

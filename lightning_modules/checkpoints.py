@@ -22,7 +22,7 @@ def save(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def load(path: Path) -> Checkpoint:
-    """Tensors and plain values only: nothing in the file is run."""
+    """Load only tensors and plain values, so that no code in the file is run."""
     if not path.is_file():
         raise MetacompError(f"There is no checkpoint {path}. Restore it, or train again in a new folder.")
     try:
@@ -38,12 +38,13 @@ def load(path: Path) -> Checkpoint:
 def average(paths: Sequence[Path]) -> Checkpoint:
     """The mean of the weights of checkpoints of one model and vocabulary."""
     first = load(paths[0])
-    totals = {name: value.double() for name, value in first["state_dict"].items()}
+    first_weights = first["state_dict"]
+    totals = {name: value.double() for name, value in first_weights.items()}
     for path in paths[1:]:
         other = load(path)
-        check_fit(other, first["state_dict"], first["vocabulary"], f"{path} does not fit {paths[0]}")
+        check_fit(other, first_weights, first["vocabulary"], f"{path} does not fit {paths[0]}")
         totals = {name: total + other["state_dict"][name] for name, total in totals.items()}
-    weights = {name: (total / len(paths)).to(first["state_dict"][name].dtype) for name, total in totals.items()}
+    weights = {name: (total / len(paths)).to(first_weights[name].dtype) for name, total in totals.items()}
     return {"state_dict": weights, "vocabulary": first["vocabulary"], "model": first["model"]}
 
 
@@ -60,7 +61,7 @@ def check_fit(checkpoint: Checkpoint, weights: dict[str, torch.Tensor], vocabula
 
 
 class AtomicCheckpoints(CheckpointIO):
-    """Lightning's own is atomic only when the temporary folder is on the same file system."""
+    """Always writes atomically. Lightning's writer does so only if the temporary folder is on the same file system."""
 
     def save_checkpoint(self, checkpoint: Checkpoint, path: Any, storage_options: Any = None) -> None:
         save(checkpoint, Path(path))

@@ -12,7 +12,7 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Adam(Settings):
-    """Adam with decoupled weight decay. The rate is a function of the step and of the dev scores so far."""
+    """Adam with decoupled weight decay. The learning rate depends only on the step and the dev scores so far."""
 
     lr: PositiveFloat = 1e-3
     betas: tuple[Fraction, Fraction] = (0.9, 0.999)
@@ -29,23 +29,33 @@ class Adam(Settings):
         return torch.optim.AdamW(parameters, self.lr, self.betas, weight_decay=self.weight_decay, fused=True)
 
     def rate(self, step: int, steps: int, scores: Sequence[float] = ()) -> float:
-        """The rate for step number `step` of `steps`, counted from 0."""
+        """The learning rate for step number `step` of `steps`, counted from 0."""
         floor = min(self.min_lr, self.lr)
         if step < self.warmup_steps:
             return self.lr * (step + 1) / self.warmup_steps
         if self.schedule == "polynomial":
-            left = (steps - step) / max(1, steps - self.warmup_steps)
-            return floor + (self.lr - floor) * left**self.power
+            share_left = (steps - step) / max(1, steps - self.warmup_steps)
+            return floor + (self.lr - floor) * share_left**self.power
         if self.schedule == "inverse_sqrt":
-            return max(floor, self.lr * (max(1, self.warmup_steps) / (step + 1)) ** 0.5)
+            decay = (max(1, self.warmup_steps) / (step + 1)) ** 0.5
+            return max(floor, self.lr * decay)
         if self.schedule == "plateau":
-            return max(floor, self.lr * self.plateau_factor ** self._plateaus(scores))
+            decay = self.plateau_factor ** self._plateaus(scores)
+            return max(floor, self.lr * decay)
         return self.lr
 
     def _plateaus(self, scores: Sequence[float]) -> int:
-        plateaus, waited, best = 0, 0, -float("inf")
+        """How many times more than `plateau_patience` dev scores in a row failed to beat the best so far."""
+        plateaus = 0
+        waited = 0
+        best = -float("inf")
         for score in scores:
-            best, waited = (score, 0) if score > best else (best, waited + 1)
+            if score > best:
+                best = score
+                waited = 0
+            else:
+                waited += 1
             if waited > self.plateau_patience:
-                plateaus, waited = plateaus + 1, 0
+                plateaus += 1
+                waited = 0
         return plateaus
