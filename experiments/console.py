@@ -15,13 +15,16 @@ results = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        warning = record.levelno >= logging.WARNING
-        errors.print("Warning: " * warning + record.getMessage(), style="yellow" if warning else None)
+        if record.levelno >= logging.WARNING:
+            errors.print(f"Warning: {record.getMessage()}", style="yellow")
+        else:
+            errors.print(record.getMessage())
 
 
 def configure_logging() -> None:
     logger = logging.getLogger("metacomp")
-    logger.handlers, logger.propagate = [_Handler()], False
+    logger.handlers = [_Handler()]
+    logger.propagate = False
     logger.setLevel(logging.INFO)
 
 
@@ -32,4 +35,5 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int 
         table.add_column(Text(name), justify="left" if number < left else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))
-    Console(file=to.file, width=None if to.is_terminal else 10_000).print(table, "", sep="")
+    width = None if to.is_terminal else 10_000  # In a file or a pipe, never wrap a row.
+    Console(file=to.file, width=width).print(table, "", sep="")

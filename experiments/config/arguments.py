@@ -22,9 +22,9 @@ S = TypeVar("S", bound=Settings)
 
 @cache  # A study parses the same words for each of its runs.
 def parse_override(word: str) -> Override:
-    """A value that Hydra's grammar cannot read, such as a path with an accent, is taken as plain text."""
+    """Parse `key=value`. A value that Hydra cannot read, such as a path with an accent, is taken as plain text."""
     key, _, value = word.partition("=")
-    for attempt in word, f"{key}={QuotedString(value, Quote.single).with_quotes()}":
+    for attempt in word, f"{key}={_quote(value)}":
         try:
             return OverridesParser.create().parse_overrides([attempt])[0]
         except HydraException:
@@ -32,19 +32,25 @@ def parse_override(word: str) -> Override:
     raise MetacompError(f"Cannot read '{word}'. Write each setting as key=value.")
 
 
+def _quote(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
 def spell(value: Any) -> str:
-    """A value in override syntax."""
+    """Write a value in Hydra's override syntax."""
     if isinstance(value, list):
         return f"[{','.join(map(spell, value))}]"
     if isinstance(value, str):
-        return value if value.isidentifier() else QuotedString(value, Quote.single).with_quotes()
+        return value if value.isidentifier() else _quote(value)
     return "null" if value is None else str(value)
 
 
 def shell_word(key: str, path: Path) -> str:
-    """`key=path`, as it must be typed for the shell and Hydra to leave the path whole."""
+    """`key=path`, quoted so that both the shell and Hydra read the path as it is."""
     text = str(path)
-    return shlex.quote(f"{key}={text if re.fullmatch(r'[a-z./][A-Za-z0-9_./-]*', text) else spell(text)}")
+    is_plain = re.fullmatch(r"[a-z./][A-Za-z0-9_./-]*", text)
+    value = text if is_plain else spell(text)
+    return shlex.quote(f"{key}={value}")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -71,12 +77,11 @@ class Arguments:
             flags.overrides.remove("job")
         for word in flags.overrides:
             if "=" not in word and not word.startswith("~"):
-                hint = "The command comes first." if word in commands else suggestion(word, commands)
-                hint = f"For a file, write input={word}." if Path(word[:200]).is_file() else hint
-                raise MetacompError(f"'{word}' is not a command or a key=value setting. {hint}")
+                raise MetacompError(f"'{word}' is not a command or a key=value setting. {_hint(word, commands)}")
         if flags.config_dir and not flags.config_dir.is_dir():
             raise MetacompError(f"There is no folder {flags.config_dir}. Check --config-dir.")
-        return cls([parse_override(word) for word in flags.overrides], flags.multirun, flags.cfg, flags.config_dir)
+        overrides = [parse_override(word) for word in flags.overrides]
+        return cls(overrides, flags.multirun, flags.cfg, flags.config_dir)
 
     def partition(self, keys: Collection[str]) -> tuple[list[Override], "Arguments"]:
         """The overrides of these top-level keys, and the arguments without them."""
@@ -84,7 +89,10 @@ class Arguments:
         left: list[Override] = []
         for override in self.overrides:
             top_level_key = re.split(r"[./]", override.key_or_group)[0]
-            (taken if top_level_key in keys else left).append(override)
+            if top_level_key in keys:
+                taken.append(override)
+            else:
+                left.append(override)
         return taken, replace(self, overrides=left)
 
     def take_metric_settings(self) -> tuple[dict[str, Any], "Arguments"]:
@@ -102,7 +110,17 @@ class Arguments:
         return construct(settings, nested_values(taken), ""), rest
 
     def only(self, settings: type[S]) -> S:
+        """A command's own settings, for a command that takes no others."""
         return construct(settings, nested_values(self.overrides), "")
+
+
+def _hint(word: str, commands: Sequence[str]) -> str:
+    """What the user may have meant by a word that has no `=`."""
+    if Path(word[:200]).is_file():  # A longer name could raise an OSError.
+        return f"For a file, write input={word}."
+    if word in commands:
+        return "The command comes first."
+    return suggestion(word, commands)
 
 
 def as_words(overrides: Sequence[Override]) -> list[str]:
@@ -110,7 +128,7 @@ def as_words(overrides: Sequence[Override]) -> list[str]:
 
 
 def nested_values(overrides: Sequence[Override]) -> dict[str, Any]:
-    """Dotted keys nest. With no sweep to make, a comma is part of the text."""
+    """The values as nested dicts: `a.b=1` gives `{"a": {"b": 1}}`. A comma is plain text here, and starts no sweep."""
     values: dict[str, Any] = {}
     for override in overrides:
         *sections, key = override.key_or_group.split(".")

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def target_class(section: Mapping[str, Any], path: str, base: type | tuple[type, ...]) -> Any:
-    """The class that `_target_` names. Only subclasses of `base` are built, so a config cannot call what it likes."""
+    """The class that `_target_` names. It must be a subclass of `base`, so a config cannot call just any function."""
     here = str(Path.cwd())
     if here not in sys.path:
         sys.path.append(here)  # For the user's own components. Last, so that nothing installed is hidden.
@@ -28,7 +28,8 @@ def target_class(section: Mapping[str, Any], path: str, base: type | tuple[type,
             f"{path}._target_: cannot import {name} ({error}). Install it, or run from the folder that holds it."
         ) from error
     if not (isinstance(found, type) and issubclass(found, base)):
-        wanted = " or ".join(each.__name__ for each in (base if isinstance(base, tuple) else [base]))
+        bases = base if isinstance(base, tuple) else (base,)
+        wanted = " or ".join(each.__name__ for each in bases)
         raise MetacompError(f"{path}._target_: {name} must be a subclass of {wanted}.")
     return found
 
@@ -37,8 +38,15 @@ def code_behind(section: Any) -> CodeHashes:
     """Hashes of the user's modules that the `_target_`s of a section name."""
     names = list(_targets(section))
     classes = [target_class({"_target_": name}, "config", object) for name in names]
-    modules = [name.partition(":")[0] if ":" in name else name.rpartition(".")[0] for name in names]
+    modules = [_module_of(name) for name in names]
     return hash_code(classes, modules)
+
+
+def _module_of(target: str) -> str:
+    """A `_target_` is written `module:Class` or `module.Class`."""
+    if ":" in target:
+        return target.partition(":")[0]
+    return target.rpartition(".")[0]
 
 
 def _targets(section: Any) -> Iterator[str]:
@@ -50,12 +58,14 @@ def _targets(section: Any) -> Iterator[str]:
 
 
 def build(section: Any, path: str, base: type | tuple[type, ...], **given: Any) -> Any:
-    """Build every mapping that has a `_target_`, innermost first. `given` goes to the outermost."""
+    """Build every mapping that has a `_target_`, innermost first. The outermost also gets `given` as arguments."""
     if not isinstance(section, dict):
         return section
-    values = {
-        key: build(value, f"{path}.{key}".lstrip("."), base) for key, value in section.items() if key != "_target_"
-    }
+    values = {}
+    for key, value in section.items():
+        if key != "_target_":
+            inner_path = f"{path}.{key}".lstrip(".")
+            values[key] = build(value, inner_path, base)
     if "_target_" not in section:
         return values
     return construct(target_class(section, path, base), values | given, path)
@@ -71,17 +81,33 @@ def construct(cls: type[T], values: Mapping[str, Any], path: str) -> T:
 
 
 def _explain(error: ValidationError, cls: type, path: str) -> str:
+    """One of pydantic's faults, as a message that names the setting."""
     faults = error.errors()
-    fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
-    # Past the field's name, a location may hold list places and the names of a union's members.
-    names = [part for part in fault["loc"] if isinstance(part, str) and not re.search(r"[\[-]|^(str|int)$", part)]
-    key = ".".join(filter(None, [path, *names]))
+    # A mistyped key comes first, since it often causes the other faults.
+    unknown_keys = [fault for fault in faults if fault["type"] == "extra_forbidden"]
+    fault = unknown_keys[0] if unknown_keys else faults[0]
+    names = _field_names(fault["loc"])
+    key = ".".join(part for part in [path, *names] if part)
     if fault["type"] in ("missing", "missing_keyword_only_argument"):
         return f"{key} is required. Set it with {key}=..."
     if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         known = list(cls.model_fields) if issubclass(cls, BaseModel) and len(names) == 1 else []
-        return f"{key} is not a setting. {suggestion(names[-1], known) if known else 'Remove it.'}"
-    if names[-1:] == ["overrides"]:
+        hint = suggestion(names[-1], known) if known else "Remove it."
+        return f"{key} is not a setting. {hint}"
+    if names and names[-1] == "overrides":
         return f"{key} must be a list of key=value words, as in [dataset=files, batch.size=32]."
     message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return f"{key}={fault['input']}: {message}." if names else f"{path}: {message}.".removeprefix(": ")
+    if names:
+        return f"{key}={fault['input']}: {message}."
+    if path:
+        return f"{path}: {message}."
+    return f"{message}."
+
+
+def _field_names(location: tuple[int | str, ...]) -> list[str]:
+    """The names in a fault's location, without list indices and the types of a union, such as `str` or `list[str]`."""
+    names = []
+    for part in location:
+        if isinstance(part, str) and not re.search(r"[\[-]|^(str|int)$", part):
+            names.append(part)
+    return names

@@ -22,24 +22,33 @@ class Mistake(NamedTuple):
     prediction: str
 
     def marked(self) -> tuple[Marked, Marked]:
-        target, prediction = self.target.split(), self.prediction.split()
-        edits = Levenshtein.opcodes(target, prediction)
-        return (
-            [(" ".join(target[e.src_start : e.src_end]), e.tag != "equal") for e in edits if e.tag != "insert"],
-            [(" ".join(prediction[e.dest_start : e.dest_end]), e.tag != "equal") for e in edits if e.tag != "delete"],
-        )
+        """The target and the prediction, each with the words marked that the other does not have there."""
+        target = self.target.split()
+        prediction = self.prediction.split()
+        marked_target: Marked = []
+        marked_prediction: Marked = []
+        for edit in Levenshtein.opcodes(target, prediction):
+            differs = edit.tag != "equal"
+            if edit.tag != "insert":
+                marked_target.append((" ".join(target[edit.src_start : edit.src_end]), differs))
+            if edit.tag != "delete":
+                marked_prediction.append((" ".join(prediction[edit.dest_start : edit.dest_end]), differs))
+        return marked_target, marked_prediction
 
 
 def mistakes(analysis: Analysis) -> tuple[list[Mistake], Table]:
-    """Those of each method's first seed: an even sample for the page, and all of them as a table."""
-    sample, everything = [], []
+    """The mistakes of each method's first seed: an evenly spaced sample for the page, and a table of them all."""
+    sample: list[Mistake] = []
+    everything: list[Mistake] = []
     for method in analysis.methods:
-        wrong = [
-            Mistake(method.name, run.seed, example.case, *example.texts()[:2], guess)
-            for run in method.finished[:1]
-            for example, guess, right in analysis.judged(run)
-            if not right
-        ]
+        if not method.finished:
+            continue
+        run = method.finished[0]
+        wrong = []
+        for example, prediction, is_right in analysis.judged(run):
+            if not is_right:
+                source, target, case = example.texts()
+                wrong.append(Mistake(method.name, run.seed, case, source, target, prediction))
         shown = min(len(wrong), MOST_FOR_A_METHOD)
         sample += [wrong[number * len(wrong) // shown] for number in range(shown)]
         everything += wrong
@@ -47,4 +56,5 @@ def mistakes(analysis: Analysis) -> tuple[list[Mistake], Table]:
     caption = f"Predictions on {analysis.set} that are wrong by {judge}, from each method's first seed."
     if len(sample) < len(everything):
         caption += f" An even sample of {len(sample):,} is shown; errors.csv has all {len(everything):,}."
-    return sample, Table("errors", "Errors", caption, [name.title() for name in Mistake._fields], everything)
+    header = [name.title() for name in Mistake._fields]
+    return sample, Table("errors", "Errors", caption, header, everything)

@@ -1,9 +1,9 @@
-"""A table, and its Markdown, LaTeX and CSV forms. In each, text from the data stays text."""
+"""A table, and its Markdown, LaTeX and CSV forms. Each escapes its text, so none is read as markup or a formula."""
 
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -29,8 +29,17 @@ Cell = str | int | float | Score | Difference | PValue | None
 
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$", "\n": " "},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "\n": " ",
 }
 
 
@@ -54,36 +63,50 @@ def show(cell: Cell) -> str:
 @dataclass(frozen=True)
 class Table:
     name: str
-    """For its files."""
+    """Names its files."""
     title: str
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     left: int = 1
-    """How many columns hold words."""
+    """How many of the first columns hold words, and so are aligned left."""
 
     def plain(self) -> list[list[str]]:
-        return [list(self.header), *([show(cell) for cell in row] for row in self.rows)]
+        """The header and then the rows, all as text."""
+        rows = [[show(cell) for cell in row] for row in self.rows]
+        return [list(self.header), *rows]
 
     def markdown(self) -> str:
         def escape(text: str) -> str:
             return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", text).replace("\n", " ")
 
-        header, *rows = ([escape(cell) for cell in row] for row in self.plain())
-        rule = ["---" if column < self.left else "--:" for column in range(len(header))]
-        return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows]) + f"\n{escape(self.caption)}\n"
+        def line(cells: Iterable[str]) -> str:
+            return "| " + " | ".join(cells) + " |"
+
+        header, *rows = [line(map(escape, row)) for row in self.plain()]
+        rule = line("---" if column < self.left else "--:" for column in range(len(self.header)))
+        lines = [header, rule, *rows, "", escape(self.caption)]
+        return "\n".join(lines) + "\n"
 
     def latex(self) -> str:
         def escape(text: str) -> str:
             return text.translate(str.maketrans(LATEX))
 
-        header, *rows = ("    " + " & ".join(map(escape, row)) + r" \\" for row in self.plain())
+        def line(cells: Iterable[str]) -> str:
+            return "    " + " & ".join(map(escape, cells)) + r" \\"
+
+        header, *rows = [line(row) for row in self.plain()]
+        alignment = "l" * self.left + "r" * (len(self.header) - self.left)
         lines = [
             r"% Needs \usepackage{booktabs}.",
             r"\begin{table}",
             r"  \centering",
-            r"  \begin{tabular}{" + "l" * self.left + "r" * (len(self.header) - self.left) + "}",
-            *[r"    \toprule", header, r"    \midrule", *rows, r"    \bottomrule"],
+            r"  \begin{tabular}{" + alignment + "}",
+            r"    \toprule",
+            header,
+            r"    \midrule",
+            *rows,
+            r"    \bottomrule",
             r"  \end{tabular}",
             r"  \caption{" + escape(self.caption) + "}",
             r"  \label{tab:" + self.name + "}",
@@ -92,27 +115,31 @@ class Table:
         return "\n".join(lines) + "\n"
 
     def csv(self, spread: str = "spread") -> str:
-        """Numbers in full, a score in two columns, and an apostrophe before text that would run as a formula."""
+        """Numbers are not rounded. A column of scores becomes two columns: the mean and the spread."""
         has_scores = [any(isinstance(row[column], Score) for row in self.rows) for column in range(len(self.header))]
         header: list[object] = []
-        for title, is_double in zip(self.header, has_scores, strict=True):
-            header += [title, f"{title} {spread}"] if is_double else [title]
+        for title, takes_two in zip(self.header, has_scores, strict=True):
+            header += [title, f"{title} {spread}"] if takes_two else [title]
 
         def values(row: Sequence[Cell]) -> list[object]:
             flat: list[object] = []
-            for cell, is_double in zip(row, has_scores, strict=True):
+            for cell, takes_two in zip(row, has_scores, strict=True):
                 if isinstance(cell, Score):
                     flat += [cell.mean, cell.spread]
                 else:
                     value = cell.value if isinstance(cell, Difference | PValue) else cell
-                    flat += [value, None] if is_double else [value]
+                    flat += [value, None] if takes_two else [value]
             return flat
 
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerows(map(_as_plain_text, row) for row in [header, *map(values, self.rows)])
+        for row in [header, *map(values, self.rows)]:
+            writer.writerow(map(_as_plain_text, row))
         return text.getvalue()
 
 
 def _as_plain_text(cell: object) -> object:
-    return "'" + cell if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell):
+        return "'" + cell
+    return cell
