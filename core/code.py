@@ -5,11 +5,14 @@ import inspect
 import site
 import sys
 import sysconfig
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import decode_source, find_spec, resolve_name
 from pathlib import Path
+from types import CodeType
+from typing import Any
 
 from metacomp.core.files import digest
 
@@ -24,8 +27,22 @@ NOT_RECORDED = "not recorded"
 
 LIBRARY_FOLDERS = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
 
-# For each imported module: the spec of that import, and the hash that its file had then. A reload makes a new spec.
-_when_imported: dict[str, tuple[ModuleSpec | None, str]] = {}
+
+class _ImportClock:
+    """Notes when each module is imported or reloaded. It finds no module itself."""
+
+    def __init__(self) -> None:
+        self.times = dict.fromkeys(sys.modules, time.time())
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        self.times[name] = time.time()
+
+
+_clock = _ImportClock()
+sys.meta_path.insert(0, _clock)
+
+# The hashes of an imported module and its imports, by its name and the time of its import.
+_snapshots: dict[tuple[str, float], CodeHashes] = {}
 
 
 def hash_code(classes: Iterable[type], modules: Iterable[str] = ()) -> CodeHashes:
@@ -34,18 +51,14 @@ def hash_code(classes: Iterable[type], modules: Iterable[str] = ()) -> CodeHashe
     metacomp's own modules are left out. So are installed libraries that are only imported.
     """
     hashes: CodeHashes = {}
-    waiting = list(modules)
+    names = set(modules)
     for cls in classes:
         if _source_file(cls.__module__):
-            waiting.append(cls.__module__)
+            names.add(cls.__module__)
         elif not _is_ours(cls.__module__):
-            hashes[f"{cls.__module__}.{cls.__qualname__}"] = _hash_methods(cls)
-    while waiting:
-        name = waiting.pop()
-        if name in hashes or not (path := _source_file(name)):
-            continue
-        hashes[name] = _hash_as_imported(name, path)
-        waiting += filter(_is_the_users, _imports(name, path))
+            hashes[f"{cls.__module__}.{cls.__qualname__}"] = digest(_describe(cls, cls.__module__, set()))[:16]
+    for name in sorted(names):
+        hashes |= _snapshot(name)
     return dict(sorted(hashes.items()))
 
 
@@ -53,6 +66,34 @@ def edited_since_import(hashes: CodeHashes) -> list[str]:
     """The modules whose files no longer hold the code that this process runs."""
     files = {name: _source_file(name) for name in hashes}
     return [name for name, path in files.items() if path and _hash_file(path) != hashes[name]]
+
+
+def _snapshot(name: str) -> CodeHashes:
+    """An edit made during a long study does not change the code that is running, so nor does it change the hashes."""
+    key = name, _clock.times.get(name, 0.0)
+    if key not in _snapshots:
+        files = _with_imports(name)
+        hashes = {module: _hash_file(path) for module, path in files.items()}
+        for importer in filter(sys.modules.__contains__, files):
+            imported_at = _clock.times.get(importer, time.time())
+            for module, path in _with_imports(importer).items():
+                if imported_at < path.stat().st_mtime <= time.time():  # The code that was imported is lost.
+                    hashes[module] = f"before {imported_at}"
+        _snapshots[key] = hashes
+    return _snapshots[key]
+
+
+def _with_imports(name: str) -> dict[str, Path]:
+    """The file of a module, and those of the user's modules that it imports, directly or not."""
+    files: dict[str, Path] = {}
+    waiting = [name]
+    while waiting:
+        module = waiting.pop()
+        path = _source_file(module)
+        if path and module not in files:
+            files[module] = path
+            waiting += filter(_is_the_users, _imports(module, path))
+    return files
 
 
 def with_versions(versions: Mapping[str, Sequence[str]], code: CodeHashes) -> CodeVersions:
@@ -110,24 +151,30 @@ def _imports(name: str, path: Path) -> Iterator[str]:
                     yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def _hash_as_imported(name: str, path: Path) -> str:
-    """An edit made during a long study does not change the code that is running, so nor does it change the hash."""
-    if name not in sys.modules:
-        return _hash_file(path)
-    spec = _spec(name)
-    if name not in _when_imported or _when_imported[name][0] is not spec:
-        _when_imported[name] = spec, _hash_file(path)
-    return _when_imported[name][1]
-
-
 def _hash_file(path: Path) -> str:
     return digest(decode_source(path.read_bytes()))[:16]  # Decoding makes all line endings alike.
 
 
-def _hash_methods(cls: type) -> str:
-    """For a class with no file, as in a notebook."""
-    sources = []
-    for method in filter(inspect.isfunction, vars(cls).values()):
-        with suppress(OSError):
-            sources.append(inspect.getsource(method))
-    return digest(sources)[:16]
+def _describe(value: Any, module: str, seen: set[int]) -> Any:
+    """What a class with no file is made of, as in a notebook: its code, its values, and what they use of `module`."""
+    if isinstance(value, staticmethod | classmethod | property):
+        value = value.fget if isinstance(value, property) else value.__func__
+    if isinstance(value, str | bytes | int | float | None):
+        return repr(value)
+    if isinstance(value, tuple | list | dict):
+        items = value.items() if isinstance(value, dict) else value
+        return [_describe(item, module, seen) for item in items]
+    if isinstance(value, set | frozenset):
+        return sorted(str(_describe(item, module, seen)) for item in value)
+    if isinstance(value, CodeType):
+        used = [vars(sys.modules[module]).get(name) for name in value.co_names] if module in sys.modules else []
+        return _describe([value.co_code, value.co_names, value.co_consts, used], module, seen)
+    is_defined_here = (inspect.isclass(value) or inspect.isfunction(value)) and value.__module__ == module
+    if not is_defined_here or id(value) in seen:
+        return None
+    seen.add(id(value))
+    if inspect.isfunction(value):
+        return _describe([value.__code__, value.__defaults__, value.__kwdefaults__], module, seen)
+    members = {name: member for name, member in vars(value).items() if callable(member) or not name.startswith("__")}
+    defaults = {name: field.default for name, field in getattr(value, "model_fields", {}).items()}
+    return _describe([value.__bases__, members, defaults], module, seen)

@@ -14,7 +14,7 @@ from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.from_python import run_study, train
 from metacomp.experiments.report.records import load_results
 from metacomp.experiments.runs.trained import TrainedRun, load_run
-from metacomp.experiments.scoring.base import Metric
+from metacomp.experiments.scoring.base import Measurement, Metric, PredictedSet
 from metacomp.kernels.base import Kernel
 from metacomp.kernels.levenshtein import LevenshteinKernel
 from metacomp.kernels.partial_tree import PartialTreeKernel
@@ -49,6 +49,7 @@ __all__ = [
     "Learner",
     "LevenshteinKernel",
     "Maml",
+    "Measurement",
     "MetacompError",
     "Metric",
     "ModelOutput",
@@ -58,6 +59,7 @@ __all__ = [
     "PairedDataModule",
     "PartialTreeKernel",
     "Partners",
+    "PredictedSet",
     "Prediction",
     "Predictor",
     "Search",

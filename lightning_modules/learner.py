@@ -1,5 +1,6 @@
 """The one LightningModule: any model, trained by any objective."""
 
+import logging
 import math
 import time
 from collections import defaultdict
@@ -19,6 +20,8 @@ from metacomp.lightning_modules.losses import SequenceLoss
 from metacomp.lightning_modules.models.output import as_output
 from metacomp.lightning_modules.objectives import Objective
 from metacomp.lightning_modules.optimisation import Adam
+
+log = logging.getLogger(__name__)
 
 
 class Learner(LightningModule):
@@ -46,6 +49,7 @@ class Learner(LightningModule):
         self.dev_scores: list[float] = []
         """What the plateau schedule watches; higher is better."""
         self._terms_of_pieces: dict[int, dict[str, Tensor]] = {}
+        self._constant_terms: set[str] = set()
 
     def theta(self) -> Parameters:
         return {name: value for name, value in self.model.named_parameters() if value.requires_grad}
@@ -79,6 +83,10 @@ class Learner(LightningModule):
         """An objective may evaluate a piece again, at other parameters. The first time is the one to log."""
         if "sequence" in terms:
             raise MetacompError("The model has a loss term named 'sequence', as the main loss is. Rename it.")
+        for name, term in terms.items():
+            if sequence_loss.requires_grad and not term.requires_grad and name not in self._constant_terms:
+                self._constant_terms.add(name)
+                log.warning("The loss term %s has no gradient, so it changes nothing. Do not detach it.", name)
         values = {name: term.detach() for name, term in {"sequence": sequence_loss, **terms}.items()}
         self._terms_of_pieces.setdefault(id(piece), values)
 
@@ -108,8 +116,9 @@ class Learner(LightningModule):
         if test_loss is not None:
             figures["meta_test_loss"] = float(test_loss)
         if not all(map(math.isfinite, figures.values())):
+            terms = ", ".join(f"{name} is {value:.3g}" for name, value in self._logged_terms().items())
             raise MetacompError(
-                f"The loss or its gradient is not finite at step {step}. "
+                f"The loss or its gradient is not finite at step {step}{f' ({terms})' if terms else ''}. "
                 "Lower optimizer.lr or objective.inner_lr, or set optimizer.clip_norm."
             )
         tokens = batch.train.tokens + (batch.test.tokens if batch.test else 0)

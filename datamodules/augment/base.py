@@ -44,7 +44,10 @@ class Augmenter(Settings):
 
         def make() -> list[tuple[str, ...]]:
             log.info("%s is making new examples from %s.", name, f"{len(examples):,}")
-            return [_texts(example, name) for example in self.generate(examples)]
+            new = self.generate(list(examples))  # A copy, which it may shuffle.
+            if not isinstance(new, Iterable):
+                raise MetacompError(f"{name}.generate gave {new!r:.80}. Return a list of examples, or yield them.")
+            return [_texts(example, name) for example in new]
 
         def read(source: str, target: str, case: str = "") -> Example:
             return Example.from_text(source, target, case, origin=f"{name}'s example '{source[:200]}'")
@@ -65,7 +68,7 @@ class Augmenter(Settings):
     def of_corpus(self, corpus: Corpus, cache_dir: Path) -> list[Example]:
         """The new examples for a corpus. If dev was held out of train, its sources are not made again."""
         held_out = {example.source for example in corpus.evaluation["dev"]} if corpus.dev_held_out else set()
-        new = [example for example in self(corpus.train, cache_dir) if example.source not in held_out]
+        new = [example for example in self(list(corpus.train), cache_dir) if example.source not in held_out]
         sources = {example.source for example in new}
         for name, examples in corpus.evaluation.items():
             made = sum(example.source in sources for example in examples)
@@ -126,4 +129,6 @@ def _texts(example: Example, augmenter: str) -> tuple[str, ...]:
             f"{augmenter}.generate gave {example!r:.80}. Give Example(source words, target words), "
             "or Example.from_text(source, target)."
         )
+    if not (example.source and example.target):
+        raise MetacompError(f"{augmenter}.generate gave an example with an empty side: {example!r:.80}. Leave it out.")
     return example.texts() if example.case else example.texts()[:2]

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.datamodules.example import Example, check_length
+from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.readers import FileLayout, Paths
 from metacomp.experiments.commands.run_choice import RunChoice
 from metacomp.experiments.config.arguments import Arguments
@@ -50,7 +50,7 @@ def run(arguments: Arguments) -> None:
     from metacomp.experiments.runs.database import database_of
     from metacomp.experiments.runs.folder import RunFolder, write_predictions
     from metacomp.experiments.scoring.base import PredictedSet
-    from metacomp.experiments.scoring.scores import predict_sets, score_set, with_exact_match
+    from metacomp.experiments.scoring.scores import check_sources, predict_sets, score_set, with_exact_match
 
     trained, folder = settings.load(), RunFolder(settings.run)
     if settings.output_dir and settings.output_dir.resolve() == (folder.path / "predictions").resolve():
@@ -60,8 +60,7 @@ def run(arguments: Arguments) -> None:
     else:
         sets = _stored_sets(folder, settings.sets)
     predictor = trained.predictor
-    for example in (example for examples in sets.values() for example in examples):
-        check_length(predictor.tokens(example.source), f"{example.origin}: the source")
+    check_sources(predictor, sets)
 
     metrics = _metrics(settings.metrics, trained.config, changes, arguments.config_dir)
     database = None
@@ -85,13 +84,10 @@ def run(arguments: Arguments) -> None:
 
 
 def _metrics(names: list[str] | None, stored: Config, changes: Config, config_dir: Path | None) -> dict[str, "Metric"]:
-    """A metric that the run was scored with keeps its settings, unless the user defines it anew."""
     from metacomp.experiments.config.metrics import MetricChoices, build_metrics
 
-    choices, sections = MetricChoices(changes, config_dir), {}
-    for name in names or stored["metric"]:
-        is_kept = name in stored["metric"] and not choices.defines(name)
-        sections[name] = stored["metric"][name] if is_kept else choices.section(name)
+    choices = MetricChoices(changes, config_dir)
+    sections = {name: choices.section(name, stored["metric"].get(name)) for name in names or stored["metric"]}
     check_metrics_are_used(changes, sections)
     return build_metrics(sections)
 

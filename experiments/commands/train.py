@@ -6,7 +6,7 @@ import yaml
 
 from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.arguments import Arguments, as_words, parse_override
-from metacomp.experiments.config.composing import Config, check_top_level_keys, expand, resolve
+from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, Config, check_top_level_keys, expand, resolve
 
 
 def run(arguments: Arguments) -> int:
@@ -16,6 +16,8 @@ def run(arguments: Arguments) -> int:
     sweep = overrides_of_each_run(arguments)
     configs: list[Config] = [resolve(overrides, arguments.config_dir) for overrides in sweep]
     if arguments.show_config:
+        for config in configs:
+            del config[LOOSE_MODEL_KEYS]
         print(yaml.safe_dump_all(configs, sort_keys=False, allow_unicode=True), end="")
         return 0
 

@@ -23,6 +23,10 @@ CONF = Path(__file__).parents[2] / "conf"
 SEARCH_PATH = "hydra.searchpath"
 PATH_KEYS = ("output_dir", "data_dir", "cache_dir")
 COMBINABLE = ("augment", "noise")
+LONGEST_HINT = 300
+PRESET_SIZES = ("hidden", "embedding", "layers", "heads", "feed_forward", "dropout", "copy")
+LOOSE_MODEL_KEYS = "loose_model_keys"
+"""An entry of a fresh config, for checking it. It is not stored."""
 
 
 @contextmanager
@@ -47,6 +51,7 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
         OmegaConf.set_struct(config, False)
         del config["hydra"]
         plain = _to_plain(config)
+        plain[LOOSE_MODEL_KEYS] = _loose_model_keys(OmegaConf.to_container(config), overrides)
     del plain["preset"]
     for key in PATH_KEYS:
         plain[key] = None if plain[key] in (None, "") else os.path.expanduser(str(plain[key]))
@@ -87,6 +92,16 @@ def _for_hydra(overrides: Sequence[str]) -> tuple[list[str], dict[str, str]]:
         words += [f"+{group}@{group}.parts.{name}={spell(option)}" for name, option in zip(names, options, strict=True)]
         combined[group] = "+".join(map(str, options))
     return words, combined
+
+
+def _loose_model_keys(unresolved: Any, overrides: Sequence[str]) -> list[str]:
+    """The keys of `model` that no interpolation refers to. They do nothing unless the model's class reads them."""
+    interpolations = " ".join(str(value) for value in flatten(unresolved).values() if "${" in str(value))
+    referred_to = set(re.findall(r"\w+", interpolations))
+    added = {parse_override(word).key_or_group for word in overrides if word.startswith("+")}
+    # A preset's size may be overridden in both the encoder and the decoder, or be meant for another model.
+    spared = {key for key in PRESET_SIZES if f"model.{key}" not in added}
+    return [key for key in unresolved.get("model") or {} if key not in {*referred_to, *spared, "_target_"}]
 
 
 def _to_plain(config: Any) -> Any:
@@ -189,7 +204,9 @@ def _explain(error: Exception, name: str, overrides: Sequence[str]) -> str:
     unknown = re.match(r"Could not override '([^']+)'", str(error))
     if unknown and isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError) and name == "config":
         hint = _hint(unknown[1], overrides)
-        return f"{unknown[1]} is not a setting of this config. {hint if len(hint) < 300 else 'See --cfg.'}"
+        if len(hint) > LONGEST_HINT:
+            hint = f"See --cfg, or add it with +{unknown[1]}=..."
+        return f"{unknown[1]} is not a setting of this config. {hint}"
     return " ".join(str(error).split("\n\n")[0].split()) + " (see --help and --cfg)"
 
 
@@ -204,4 +221,7 @@ def _hint(unknown: str, overrides: Sequence[str]) -> str:
     known = flatten(OmegaConf.to_container(compose("config", choices)))  # type: ignore[arg-type]
     section = unknown.split(".")[0]
     in_section = [key for key in known if key.split(".")[0] == section and "_target_" not in key]
-    return suggestion(unknown, in_section or [*known, "experiment", *{key.split(".")[0] for key in known}])
+    hint = suggestion(unknown, in_section or [key for key in known if "_target_" not in key])
+    if any(key == SEARCH_PATH for key in keys.values()):
+        hint += f" If it is a field of your own class that its YAML file omits, write +{unknown}=..."
+    return hint

@@ -9,7 +9,7 @@ from typing import Any
 
 from metacomp.core.files import digest
 from metacomp.core.moved import first_path
-from metacomp.experiments.config.composing import COMBINABLE, Config, deciding_metric, flatten
+from metacomp.experiments.config.composing import COMBINABLE, LOOSE_MODEL_KEYS, Config, deciding_metric, flatten
 from metacomp.experiments.config.upgrades import ADDED_KEYS
 
 Identity = dict[str, Any]
@@ -18,6 +18,7 @@ Identity = dict[str, Any]
 # These say where and how a run is carried out, not what it is. They may change when it is resumed.
 INCIDENTAL = (
     *("output_dir", "data_dir", "cache_dir", "accept_changed_code", "choices", "unused", "study", "logger"),
+    LOOSE_MODEL_KEYS,
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.threads"),
     *("trainer.log_every", "trainer.save_every", "search.batch_tokens"),
 )

@@ -19,11 +19,14 @@ class MetricChoices:
     config_dir: Path | None = None
 
     def defines(self, name: str) -> bool:
-        """Whether the user says what this metric is, so that a stored definition does not count."""
+        """Whether the user brings this metric's code or settings, so that stored scores may be out of date."""
         has_own_file = self.config_dir is not None and (self.config_dir / "metric" / f"{name}.yaml").is_file()
         return has_own_file or name in self.changes
 
-    def section(self, name: str) -> Config:
+    def section(self, name: str, stored: Config | None) -> Config:
+        """A metric that the run was scored with keeps its stored settings, apart from the changes."""
+        if stored is not None:
+            return stored | self.changes.get(name, {})
         return metric_sections([name], self.changes, self.config_dir)[name]
 
 

@@ -19,7 +19,7 @@ from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus
 from metacomp.datamodules.neighbours import check_readable
 from metacomp.experiments.config.building import build, construct, target_class
-from metacomp.experiments.config.composing import Config, deciding_metric
+from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, Config, deciding_metric
 from metacomp.experiments.config.metrics import build_metrics
 from metacomp.experiments.config.sections import EvaluationSettings, LoggerSettings, TrainerSettings
 from metacomp.experiments.scoring.base import Metric, PredictedSet
@@ -62,7 +62,8 @@ class RunSettings(Settings):
 
     @classmethod
     def of(cls, config: Config) -> "RunSettings":
-        sections = {key: value for key, value in config.items() if key not in ("model", "metric", "unused")}
+        built_apart = "model", "metric", "unused", LOOSE_MODEL_KEYS
+        sections = {key: value for key, value in config.items() if key not in built_apart}
         values = build(sections, "", Settings)
         values["metric"] = build_metrics(config["metric"])
         values["model"] = config.get("model")  # It is built later, with the vocabulary.
@@ -100,8 +101,11 @@ class RunSettings(Settings):
     @property
     def selecting_set(self) -> str | None:
         """The set whose score shapes the weights, through the choice of checkpoint or the learning rate."""
-        selects = self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau"
-        return self.evaluation.monitor if selects and self.is_network else None
+        return self.evaluation.monitor if self._needs_dev_score and self.is_network else None
+
+    @property
+    def _needs_dev_score(self) -> bool:
+        return self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau"
 
     @property
     def scoring_keys(self) -> list[str]:
@@ -125,7 +129,7 @@ class RunSettings(Settings):
             raise MetacompError(
                 f"evaluation.monitor={monitor} would choose a checkpoint on test data. Use dev, or a set named *_dev."
             )
-        if monitor is None and (self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau"):
+        if monitor is None and self._needs_dev_score:
             raise MetacompError(
                 "The best checkpoint and the plateau schedule need a dev score. Set evaluation.monitor."
             )

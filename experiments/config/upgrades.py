@@ -37,9 +37,9 @@ def upgrade_config(stored: Config) -> Config:
         return stored
     metrics: Config = {name: {} for name in stored["evaluation"]["metrics"]}
     for key, value in ADDED_KEYS.items():
-        section, name, *setting = key.split(".")
-        if section == "metric" and name in metrics:
-            metrics[name][setting[0]] = value
+        match key.split("."):
+            case ["metric", name, setting] if name in metrics:
+                metrics[name][setting] = value
     # The first release told from these two settings whether a run used its kernel.
     supervised = stored["objective"]["_target_"].endswith(".Supervised")
     unused = ["kernel"] if supervised and stored["noise"].get("partners") != "kernel" else []

@@ -19,6 +19,7 @@ def caveats(comparison: Comparison) -> list[str]:
         *_data(comparison),
         *_scoring(comparison),
         *_code(comparison),
+        *_releases(comparison),
     ]
 
 
@@ -71,6 +72,16 @@ def _code(comparison: Comparison) -> Iterator[str]:
     for module, versions in differing_code(comparison).items():
         listed = "; ".join(f"{version}: {', '.join(runs)}" for version, runs in versions.items())
         yield f"The runs were made by different code: {module} has {len(versions)} versions ({listed})."
+
+
+def _releases(comparison: Comparison) -> Iterator[str]:
+    for method in comparison.methods:
+        augmented = [run for run in method.finished if run.config["choices"]["augment"] != "none"]
+        if len({run.result["versions"]["metacomp"] == "0.1.0" for run in augmented}) > 1:
+            yield (
+                f"Some runs of {method.name} are from metacomp 0.1.0, which drew new examples differently with "
+                "batch.tokens, a small batch or a tree kernel. If one of those applies, train them again."
+            )
 
 
 def differing_code(comparison: Comparison) -> dict[str, dict[str, list[str]]]:

@@ -12,18 +12,13 @@ from metacomp.experiments.scoring.scores import score_set
 
 
 def add_metric(comparison: Comparison, name: str, choices: MetricChoices) -> None:
-    """Give each finished run this metric's scores. Stored ones are kept, unless the user defines the metric anew."""
+    """Give each finished run this metric's scores. Stored ones are kept, unless the user brings the metric."""
     runs = comparison.finished
-    having = [run for run in runs if name in run.result["metric_info"]]
-    if choices.defines(name):
-        section, lacking = choices.section(name), runs
-    else:
-        lacking = [run for run in runs if name not in run.result["metric_info"]]
-        if not lacking:
-            return
-        stored = [run.config["metric"][name] for run in having if name in run.config["metric"]]
-        section = stored[0] if stored else choices.section(name)
-
+    lacking = runs if choices.defines(name) else [run for run in runs if name not in run.result["metric_info"]]
+    if not lacking:
+        return
+    stored = next((run.config["metric"][name] for run in runs if name in run.config["metric"]), None)
+    section = choices.section(name, stored)
     metric = build_metrics({name: section})[name]
     if metric.needs_losses:
         raise MetacompError(
@@ -39,7 +34,7 @@ def add_metric(comparison: Comparison, name: str, choices: MetricChoices) -> Non
 
 
 def _database(runs: Sequence[StoredRun]) -> bytes | None:
-    database = database_of(runs[0].config) if runs else b""
+    database = database_of(runs[0].config)
     if database is None:
         raise MetacompError(f"This metric needs the database of {runs[0].folder.path}, which cannot be found.")
     return database

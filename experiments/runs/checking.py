@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from metacomp.core.code import edited_since_import
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest
+from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.config.identity import differences
 from metacomp.experiments.runs import display
 from metacomp.experiments.runs.folder import CONTENTS, RunFolder
-from metacomp.experiments.runs.models import build_network, build_predictor
+from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read
 from metacomp.experiments.runs.provenance import check_code
 from metacomp.experiments.runs.run import Run, share_data
 
@@ -19,8 +20,11 @@ log = logging.getLogger(__name__)
 def check_runs(runs: Sequence[Run]) -> None:
     share_data(runs)
     for run in _one_of_each(runs, "dataset", "model", "objective", "kernel", "noise", "augment", "metric"):
-        if stale := edited_since_import(run.model_code | run.metric_code):
-            raise MetacompError(f"Your module {stale[0]} was edited after Python imported it. Reload it, or restart.")
+        if stale := edited_since_import(run.code):
+            raise MetacompError(
+                f"Your module {stale[0]} was edited after Python imported it. "
+                "Restart Python, or reload it and then the modules that import it."
+            )
     edited = set()
     for run in runs:
         run.settings.check_corpus(run.data.corpus)
@@ -29,7 +33,7 @@ def check_runs(runs: Sequence[Run]) -> None:
     for run in _one_of_each(runs, "dataset", "metric"):
         run.settings.check_metrics(run.data.corpus)
     if edited:
-        log.warning("Keeping results that were made before %s changed.", ", ".join(sorted(edited)))
+        log.warning("Keeping the training that was done before %s changed.", ", ".join(sorted(edited)))
 
 
 def check_sweep(runs: Sequence[Run]) -> None:
@@ -37,7 +41,7 @@ def check_sweep(runs: Sequence[Run]) -> None:
     check_runs(runs)
     for run in _one_of_each(runs, "dataset", "model"):
         if run.settings.is_network:
-            build_network(run.settings.model, run.data.vocabulary)
+            check_settings_are_read(build_network(run.settings.model, run.data.vocabulary), run.config)
         else:
             build_predictor(run.settings.model)
     for run in _one_of_each(runs, "dataset"):
@@ -65,6 +69,8 @@ def other_training(run: Run, folder: RunFolder) -> str | None:
     stored = folder.config()
     assert stored is not None
     if changes := differences(run.identities_of(stored)[1], run.training_identity):
+        if run.settings.selecting_set and deciding_metric(stored) != deciding_metric(run.config):
+            return f"a run whose weights were selected by {deciding_metric(stored)}, so that must stay the first metric"
         return f"a run with other settings ({'; '.join(changes[:3])})"
     before = (folder.result() or folder.record() or {}).get("data", run.data.checksums)
     for name in filter(None, ["train", run.settings.selecting_set]):

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import read_versioned, write_json, write_text
 from metacomp.datamodules.example import Example
-from metacomp.experiments.config.composing import PATH_KEYS, Config
+from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, PATH_KEYS, Config
 from metacomp.experiments.config.upgrades import upgrade_config, upgrade_result
 from metacomp.experiments.scoring.scores import ScoredSet
 
@@ -103,7 +103,11 @@ class RunFolder:
         return read_versioned(self.path / name, FORMAT) if (self.path / name).is_file() else None
 
     def write_config(self, config: Config) -> None:
-        portable = {key: value for key, value in config.items() if key not in (*PATH_KEYS, "accept_changed_code")}
+        portable = {
+            key: value
+            for key, value in config.items()
+            if key not in (*PATH_KEYS, "accept_changed_code", LOOSE_MODEL_KEYS)
+        }
         write_text(self.path / "config.yaml", yaml.safe_dump(portable, sort_keys=False, allow_unicode=True))
 
     def write(self, name: str, record: dict[str, Any]) -> None:

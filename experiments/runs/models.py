@@ -1,16 +1,17 @@
 """Building a run's model, and loading a trained one from its folder."""
 
+import inspect
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from torch import nn
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.settings import Settings
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.building import build, target_class
-from metacomp.experiments.config.composing import Config
+from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, PRESET_SIZES, Config
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.decoding.network import Network
@@ -24,6 +25,14 @@ def build_network(section: Config, vocabulary: Vocabulary, seed: int = 0) -> nn.
         return build(section, "model", nn.Module, vocabulary=vocabulary)
 
 
+def check_settings_are_read(model: nn.Module, config: Config) -> None:
+    """`Seq2Seq` takes any key, for its encoder and decoder to refer to. Refuse one that nothing reads."""
+    for key in config.get(LOOSE_MODEL_KEYS, []):
+        if key in getattr(model, "unread_settings", ()):
+            others = set(config["model"]) - {key, "_target_"}
+            raise MetacompError(f"model.{key} is not a setting. {suggestion(key, others)}")
+
+
 def start_like(model: nn.Module, smaller: nn.Module) -> None:
     """Give a model the initial weights of one with fewer tokens, wherever both have a weight."""
     with torch.no_grad():
@@ -32,7 +41,10 @@ def start_like(model: nn.Module, smaller: nn.Module) -> None:
 
 
 def build_predictor(section: Config) -> Predictor:
-    target_class(section, "model", Predictor)
+    cls = target_class(section, "model", Predictor)
+    # An experiment may set sizes for a network. They are no more a predictor's concern than the optimizer is.
+    ignored = set(PRESET_SIZES) - set(inspect.signature(cls).parameters)
+    section = {key: value for key, value in section.items() if key not in ignored}
     return build(section, "model", (Predictor, Settings))
 
 

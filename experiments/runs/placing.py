@@ -8,9 +8,10 @@ from pathlib import Path
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest
 from metacomp.experiments.config.composing import Config
-from metacomp.experiments.config.identity import choice_words, default_name
+from metacomp.experiments.config.identity import Identity, choice_words, default_name, without
+from metacomp.experiments.runs.checking import other_training
 from metacomp.experiments.runs.folder import RunFolder
-from metacomp.experiments.runs.run import Run
+from metacomp.experiments.runs.run import Run, share_data
 
 
 def place_in(parent: Path, runs: Sequence[Run]) -> None:
@@ -26,6 +27,7 @@ def place_in(parent: Path, runs: Sequence[Run]) -> None:
         except MetacompError:
             return None  # If this is the run's own folder, the damage is reported when that is checked.
 
+    share_data(runs)
     exact: dict[Run, list[Path]] = {run: [] for run in runs}
     trained_alike: dict[Run, list[Path]] = {run: [] for run in runs}
     for run in runs:
@@ -34,7 +36,7 @@ def place_in(parent: Path, runs: Sequence[Run]) -> None:
                 whole, training = run.identities_of(config)
                 if whole == run.identity:
                     exact[run].append(path)
-                elif training == run.training_identity:
+                elif training == run.training_identity and _can_serve(RunFolder(path), whole, run):
                     trained_alike[run].append(path)
 
     def new_folders(run: Run) -> list[Path]:
@@ -54,6 +56,14 @@ def place_in(parent: Path, runs: Sequence[Run]) -> None:
     for run in runs:
         others = [path for path in trained_alike[run] if path != run.folder.path]
         run.twin = RunFolder(others[0]) if others else None
+
+
+def _can_serve(folder: RunFolder, stored: Identity, run: Run) -> bool:
+    """Whether a folder with the run's training settings has its data too, and what is needed to score it."""
+    metrics = "metric", "evaluation.metrics"
+    predictions_will_do = without(stored, metrics) == without(run.identity, metrics)
+    has_lost_its_model = bool(folder.result()) and not folder.has_model
+    return (predictions_will_do or not has_lost_its_model) and other_training(run, folder) is None
 
 
 def _candidates(parent: Path, run: Run) -> list[Path]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from metacomp.datamodules.augment.base import new_examples
 from metacomp.datamodules.batching.datamodule import PairedDataModule
-from metacomp.datamodules.example import Example, NewExamples, check_length
+from metacomp.datamodules.example import Example, NewExamples
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.identity import used_choices
-from metacomp.experiments.runs.models import build_network, build_predictor, start_like
+from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read, start_like
 from metacomp.experiments.runs.run import Run, has_own_vocabulary
+from metacomp.experiments.scoring.scores import check_sources
+from metacomp.lightning_modules.decoding.network import Network
 from metacomp.lightning_modules.decoding.predictor import Predictor
 from metacomp.lightning_modules.learner import Learner
 
@@ -43,7 +45,8 @@ def prepare(run: Run) -> PreparedNetwork | PreparedPredictor:
         groups = [group for group in ("model", "objective", "kernel", "noise") if choices.get(group, "none") != "none"]
         method = " ".join(f"{group}={choices[group]}" for group in groups)
         log.info("%s: %s steps, with %s.", method, f"{prepared.steps:,}", prepared.data.describe())
-        _check_lengths(run, prepared.vocabulary)
+        check_sources(Network(prepared.learner.model, prepared.vocabulary), run.data.corpus.evaluation)
+        _warn_of_long_targets(run, prepared.vocabulary)
         return prepared
     predictor = build_predictor(run.settings.model)
     examples = [*run.data.corpus.train, *(example for group in _new_examples(run) for example in group.examples)]
@@ -55,6 +58,7 @@ def prepare(run: Run) -> PreparedNetwork | PreparedPredictor:
 def prepare_network(run: Run) -> PreparedNetwork:
     settings = run.settings
     model = build_network(settings.model, run.data.vocabulary, settings.seed)
+    check_settings_are_read(model, run.config)
     groups = _new_examples(run)
     vocabulary = _vocabulary(run, groups)
     if vocabulary.fingerprint() != run.data.vocabulary.fingerprint():
@@ -102,12 +106,11 @@ def _vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
     return run.data.vocabulary.extended([example for group in groups for example in group.examples])
 
 
-def _check_lengths(run: Run, vocabulary: Vocabulary) -> None:
+def _warn_of_long_targets(run: Run, vocabulary: Vocabulary) -> None:
     for name, examples in run.data.corpus.evaluation.items():
         too_long = 0
         for example in examples:
             source = vocabulary.encode_source(example.source)
-            check_length(source, f"{example.origin}: the source")
             target = vocabulary.encode_target(example.target)[:-1]
             too_long += len(target) > run.search.limit(len(source))
         if too_long and (name in run.scored_sets or name == run.settings.evaluation.monitor):

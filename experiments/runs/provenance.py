@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from metacomp.core.code import CodeVersions, with_versions
+from metacomp.core.code import NOT_RECORDED, CodeHashes, CodeVersions, with_versions
 from metacomp.core.errors import MetacompError
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.run import Run
@@ -19,30 +19,34 @@ def code_that_ran(folder: RunFolder) -> CodeVersions:
     """The versions that had a part in the folder's weights, predictions or scores."""
     of_result = (folder.result() or {}).get("code") or {}
     of_model = (folder.record() or {}).get("code") or of_result.get("model", {})
-    return with_versions(of_model, of_result.get("metrics", {}))
+    recorded = {module: hashes for module, hashes in of_model.items() if hashes != [NOT_RECORDED]}
+    return with_versions(recorded, of_result.get("metrics", {}))
 
 
 def edited_modules(run: Run, folder: RunFolder) -> list[str]:
     """The run's modules that are not as they were when they made what the folder holds."""
     if not (folder.has_model or folder.result()):
         return []  # Nothing was kept, as when the first attempt crashed.
-    ran, accepted = code_that_ran(folder), _accepted(folder)
-    code = run.model_code | run.metric_code
-    known = {module: ran.get(module) or accepted.get(module) for module in code}
-    return [module for module, hashes in known.items() if hashes and set(hashes) != {code[module]}]
+    return modules_that_differ(run.code, folder)
+
+
+def modules_that_differ(code: CodeHashes, folder: RunFolder) -> list[str]:
+    known = _accepted(folder) | code_that_ran(folder)
+    return [module for module in code if module in known and set(known[module]) != {code[module]}]
 
 
 def check_code(run: Run) -> list[str]:
-    """Refuse a folder whose code has been edited, unless that is accepted. Return the edits that are."""
+    """Refuse a folder whose code has been edited, unless that is accepted. Return the modules of old training."""
     edited, accepted = edited_modules(run, run.folder), _accepted(run.folder)
-    code = run.model_code | run.metric_code
+    code = run.code
     refused = [module for module in edited if code[module] not in accepted.get(module, [])]
     if refused and not run.settings.accept_changed_code:
-        raise MetacompError(
-            f"Your module {', '.join(refused)} has changed since it made {run.folder.path}. To train with the new "
-            "code, choose another output_dir. To keep what the old code made, add accept_changed_code=true."
-        )
-    return edited
+        cure = "To score it again with the new code, add accept_changed_code=true."
+        if any(module in run.model_code for module in refused):
+            cure = "To train with the new code, choose another output_dir. To keep the old training, add "
+            cure += "accept_changed_code=true."
+        raise MetacompError(f"Your module {', '.join(refused)} has changed since it made {run.folder.path}. {cure}")
+    return [module for module in edited if module in run.model_code]
 
 
 def remember_accepted(run: Run) -> None:
@@ -51,7 +55,7 @@ def remember_accepted(run: Run) -> None:
     The first release recorded no code. For its runs, the code is noted when it is first seen.
     """
     record, ran = run.folder.record(), code_that_ran(run.folder)
-    code = run.model_code | run.metric_code
+    code = run.code
     unrecorded = [module for module in run.model_code if module not in ran]
     noted = {module: code[module] for module in [*edited_modules(run, run.folder), *unrecorded]}
     accepted = with_versions(_accepted(run.folder), noted)

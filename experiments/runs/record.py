@@ -31,12 +31,17 @@ def updated_record(run: Run, model_runs: bool) -> dict[str, Any]:
         history.setdefault("git_commit", of_result.get("git_commit"))
     else:
         history = {"code": {}, "git_commit": git_commit()}
+    now_running = {
+        module: code_hash
+        for module, code_hash in run.model_code.items()
+        if model_runs and history["code"].get(module) != [NOT_RECORDED]
+    }
     return history | {
         "id": before.get("id") or secrets.token_hex(6),
         "data": run.data.checksums,
         "case_groups": dict(run.data.corpus.case_groups),
         "search": run.search.model_dump(),
-        "code": with_versions(history["code"], run.model_code if model_runs else {}),
+        "code": with_versions(history["code"], now_running),
     }
 
 

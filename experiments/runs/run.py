@@ -1,5 +1,6 @@
 """One run: its config, its settings, its data and its folder. Each is built once, when it is first needed."""
 
+import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.summary import SetSummary, summarise
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.building import code_behind
-from metacomp.experiments.config.composing import Config
+from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.config.identity import Identity, identity, training_identity
 from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.runs.folder import RunFolder
@@ -31,6 +32,11 @@ class Data:
     @cached_property
     def checksums(self) -> dict[str, str]:
         return self.corpus.checksums()
+
+    @cached_property
+    def database_checksum(self) -> str | None:
+        database = self.corpus.database
+        return None if database is None else hashlib.sha256(database).hexdigest()
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -80,12 +86,18 @@ class Run:
     @cached_property
     def model_code(self) -> CodeHashes:
         """The user's modules behind the predictions."""
-        skipped = ["metric", *self.config["unused"]]
-        return code_behind({key: section for key, section in self.config.items() if key not in skipped})
+        sections = {key: section for key, section in self.config.items() if key not in self.config["unused"]}
+        # Of the metrics, only one that selects the checkpoint or the learning rate bears on the predictions.
+        sections["metric"] = self.config["metric"][deciding_metric(self.config)] if self.settings.selecting_set else {}
+        return code_behind(sections)
 
     @cached_property
     def metric_code(self) -> CodeHashes:
         return code_behind(self.config["metric"])
+
+    @property
+    def code(self) -> CodeHashes:
+        return self.model_code | self.metric_code
 
     @property
     def scored_sets(self) -> dict[str, Sequence[Example]]:
@@ -108,7 +120,10 @@ class Run:
             return None
         same_settings = self.identities_of(stored)[0] == self.identity
         same_metric_code = (result["code"] or {}).get("metrics", {}) == self.metric_code
-        return result if same_settings and same_metric_code and result["data"] == self.data.checksums else None
+        if not (same_settings and same_metric_code):
+            return None
+        same_database = result.get("database", self.data.database_checksum) == self.data.database_checksum
+        return result if same_database and result["data"] == self.data.checksums else None
 
 
 def share_data(runs: Sequence[Run]) -> None:

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from metacomp.datamodules.example import check_length
 from metacomp.experiments.config.identity import is_within
 from metacomp.experiments.runs.provenance import library_versions
 from metacomp.experiments.runs.record import updated_record
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.scoring.base import PredictedSet
-from metacomp.experiments.scoring.scores import ScoredSet, predict_sets, score_set, with_exact_match
+from metacomp.experiments.scoring.scores import ScoredSet, check_sources, predict_sets, score_set, with_exact_match
 from metacomp.lightning_modules.decoding.predictor import Predictor
 
 
@@ -40,8 +39,7 @@ def score(run: Run, predictor: Predictor | None, reused: Mapping[str, list[str]]
     predictions = dict(reused)
     if predictor is not None:
         missing = {name: examples for name, examples in sets.items() if name not in reused}
-        for example in (example for examples in missing.values() for example in examples):
-            check_length(predictor.tokens(example.source), f"{example.origin}: the source")
+        check_sources(predictor, missing)
         predictions |= predict_sets(predictor, missing, run.search)
     scored = {}
     for name, examples in sets.items():
@@ -71,6 +69,7 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], model_ran: bool) -> 
         "set_notes": dict(corpus.set_notes),
         "spread": corpus.spread,
         "data": record["data"],
+        "database": run.data.database_checksum,
         "code": {"model": record["code"], "metrics": run.metric_code, "git_commit": record["git_commit"]},
         "versions": earlier.get("versions") or library_versions(),
     }

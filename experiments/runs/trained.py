@@ -1,5 +1,6 @@
 """A finished run, loaded from its folder alone."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +12,14 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.vocabulary import Vocabulary
-from metacomp.experiments.config.building import construct, target_class
+from metacomp.experiments.config.building import code_behind, construct, target_class
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.models import load_network, load_predictor
+from metacomp.experiments.runs.provenance import modules_that_differ
 from metacomp.lightning_modules.decoding.network import Network
 from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search, ranked_predictions
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ def load_run(
         raise MetacompError(f"{path} is not a run folder. {cure}")
     if not result and not checkpoint:
         raise MetacompError(f"The run in {path} is not finished. Repeat its training command, or set checkpoint=last.")
+    if edited := modules_that_differ(code_behind(config["model"]), folder):
+        log.warning("Your module %s has changed since it made %s, so its predictions may differ.", edited[0], path)
     search = Search(**record["search"])
 
     if issubclass(target_class(config["model"], "model", (nn.Module, Predictor)), Predictor):

@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
 from metacomp.core.errors import MetacompError
-from metacomp.datamodules.example import Example
+from metacomp.datamodules.example import Example, check_length
 from metacomp.experiments.scoring.base import Measurement, Metric, PredictedSet, Verdict
 from metacomp.experiments.scoring.metrics import ExactMatch
 from metacomp.lightning_modules.decoding.predictor import Predictor, Search, ranked_predictions
@@ -44,6 +44,12 @@ def with_exact_match(metrics: Mapping[str, Metric]) -> dict[str, Metric]:
     return {EXACT_MATCH: ExactMatch(), **metrics}
 
 
+def check_sources(predictor: Predictor, sets: Mapping[str, Sequence[Example]]) -> None:
+    for examples in sets.values():
+        for example in examples:
+            check_length(predictor.tokens(example.source), f"{example.origin}: the source")
+
+
 def predict_sets(predictor: Predictor, sets: Mapping[str, Sequence[Example]], search: Search) -> dict[str, list[str]]:
     """The best prediction for each example. The sets are predicted together, as they may share sources."""
     sources = [example.source for examples in sets.values() for example in examples]
@@ -77,7 +83,7 @@ def score_set(
         part = {name: fmean(each[row] for row in rows) for name, each in verdicts.items()}
         for name, metric in metrics.items():
             if type(metric).score is not Metric.score:  # Its score is not the mean of its verdicts.
-                part[name] = measure(name, metric, PredictedSet(examples, predictions)).score
+                part[name] = measure(name, metric, replace(predicted, examples=examples, predictions=predictions)).score
         return part | {"examples": len(rows)}
 
     rows_of_case: dict[str, list[int]] = defaultdict(list)

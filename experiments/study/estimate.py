@@ -34,7 +34,9 @@ def seconds_to_train(run: Run) -> float:
 
 
 def dry_run(study: Study) -> None:
-    rows, total_seconds, total_runs = [], 0.0, 0
+    rows = []
+    total_seconds = 0.0
+    total_runs = only_to_score = 0
     for entry in study.entries:
         is_tuned = all(run.result() for candidate in entry.candidates for run in candidate.tuning)
         choice = study.choice(entry) if is_tuned else None
@@ -54,6 +56,7 @@ def dry_run(study: Study) -> None:
             seconds = seconds_each * len(to_train)
             total_seconds += seconds
             total_runs += len(to_do)
+            only_to_score += len(to_do) - len(to_train)
             seeds = ",".join(str(run.settings.seed) for run in runs)
             rows.append(
                 [entry.experiment or "", entry.method, phase, settings, seeds, str(len(to_do)), _clock(seconds)]
@@ -63,6 +66,8 @@ def dry_run(study: Study) -> None:
         f"{total_runs} runs to do: about {_clock(total_seconds)} of training, one at a time on this machine, "
         "before scoring."
     )
+    if only_to_score:
+        results.print(f"{only_to_score} of them are trained already, and will only be scored.")
 
 
 def _clock(seconds: float) -> str:

@@ -17,7 +17,8 @@ from metacomp.experiments.config.identity import fingerprint, without
 from metacomp.experiments.runs.checking import check_sweep
 from metacomp.experiments.runs.launching import launch
 from metacomp.experiments.runs.placing import place_in
-from metacomp.experiments.runs.run import Run
+from metacomp.experiments.runs.provenance import remember_accepted
+from metacomp.experiments.runs.run import Run, share_data
 from metacomp.experiments.study.manifest import describe, read_manifest, write_manifest
 from metacomp.experiments.study.spec import StudySpec
 
@@ -59,6 +60,7 @@ class Study:
         candidates = [candidate for entry in self.entries for candidate in entry.candidates]
         self.tuning_runs = [run for candidate in candidates for run in candidate.tuning]
         self.possible_test_runs = [run for candidate in candidates for run in candidate.testing]
+        share_data(self.tuning_runs + self.possible_test_runs)
         place_in(folder / "tune", self.tuning_runs)
         place_in(folder / "test", self.possible_test_runs)
         no_history = {"id": secrets.token_hex(6), "seeds": {"tune": [], "test": []}, "tested": {}}
@@ -119,6 +121,8 @@ class Study:
         return entry.candidates[max(merits, key=merits.__getitem__)] if merits else None
 
     def run(self, launcher: Sequence[str]) -> None:
+        for run in self.possible_test_runs:  # A point that was chosen earlier has its folders even if it loses now.
+            remember_accepted(run)
         self._record([None] * len(self.entries))
         launch(self.tuning_runs, launcher, self.folder)
         for run in self.tuning_runs:

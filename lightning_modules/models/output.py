@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from metacomp.core.errors import MetacompError
+
 
 class ModelOutput(NamedTuple):
     """For a model with loss terms of its own. Any other model returns the log-probabilities alone."""
@@ -15,4 +17,9 @@ class ModelOutput(NamedTuple):
 
 
 def as_output(returned: Tensor | ModelOutput) -> ModelOutput:
-    return returned if isinstance(returned, ModelOutput) else ModelOutput(returned, {})
+    if not isinstance(returned, ModelOutput):
+        return ModelOutput(returned, {})
+    terms = returned.loss_terms
+    if not isinstance(terms, Mapping) or not all(isinstance(term, Tensor) for term in terms.values()):
+        raise MetacompError(f"The model's loss terms are {terms!r:.80}. Return a dict of tensors, by name.")
+    return returned

@@ -1,5 +1,6 @@
 """Any encoder joined to any decoder."""
 
+import inspect
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -50,8 +51,11 @@ class Seq2Seq(nn.Module):
         scale_embeddings: bool = False,
         **shared: Any,
     ) -> None:
-        """`shared` holds the sizes that a config states once for the encoder and the decoder to refer to."""
+        """`shared` holds the sizes that the encoder and the decoder refer to, and the fields of a subclass."""
         super().__init__()
+        for name in self._fields() & set(shared):
+            setattr(self, name, shared[name])
+        self.unread_settings = set(shared) - self._fields()
         if encoder.hidden != decoder.hidden:
             raise ValueError(f"the encoder's width {encoder.hidden} must equal the decoder's, {decoder.hidden}")
         if tie_output and decoder.embedding != decoder.hidden:
@@ -61,6 +65,12 @@ class Seq2Seq(nn.Module):
         self.encoder, self.decoder = encoder, decoder
         self.output = None if tie_output else nn.Linear(decoder.hidden, len(vocabulary.target), bias=False)
         self.copy = Copy(vocabulary, decoder.hidden) if copy else None
+
+    @classmethod
+    def _fields(cls) -> set[str]:
+        """The annotated class attributes of subclasses, such as `penalty: float = 0.1`."""
+        subclasses = cls.__mro__[: cls.__mro__.index(Seq2Seq)]
+        return {name for each in subclasses for name in inspect.get_annotations(each)}
 
     def forward(self, batch: Batch) -> Tensor | ModelOutput:
         """Log-probabilities (N, V) for the N target tokens that are not padding, row after row."""
@@ -74,7 +84,7 @@ class Seq2Seq(nn.Module):
             padded = self.copy(self.logits(states.target), states.target, states.source, memory.bias(), batch.source)
             log_probs = packing.pack(padded)[:, : len(self.target.weight)]
         terms = self.loss_terms(states, batch)
-        return ModelOutput(log_probs, terms) if terms else log_probs
+        return log_probs if isinstance(terms, Mapping) and not terms else ModelOutput(log_probs, terms)
 
     def loss_terms(self, states: HiddenStates, batch: Batch) -> Mapping[str, Tensor]:
         """A subclass may add terms to the loss, by name. Each is summed over the batch's examples."""

@@ -1,12 +1,19 @@
 """Edited code never passes as the code that made a result."""
 
+import importlib
 import json
+import os
 import subprocess
+import sys
+import time
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import yaml
 from support import TINY, result
+
+from metacomp.core.code import hash_code
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -32,7 +39,7 @@ def test_a_run_stops_and_names_the_module_until_the_edit_is_accepted(cli, toy, o
     cli(*toy, *MINE, fails=f"Your module {module} has changed")
     cli(*toy, *MINE, "search.beam=2", fails="accept_changed_code=true")
     cli(*toy, *MINE, "accept_changed_code=true")
-    assert f"made before {module} changed" in cli(*toy, *MINE).err
+    assert f"done before {module} changed" in cli(*toy, *MINE).err
     assert result(folder) == before
     own(module, code + "\nAGAIN = 1")
     cli(*toy, *MINE, fails="has changed")
@@ -67,6 +74,9 @@ def test_a_sweeps_report_says_so_too_also_for_runs_with_no_record(cli, toy, own)
         record = json.loads((old / name).read_text())
         (old / name).write_text(json.dumps({key: value for key, value in record.items() if key != "code"}))
     assert "complete already" in cli(*toy, *MINE, "seed=1").err
+    cli(*toy, *MINE, "seed=1", "search.beam=2")
+    assert "changed" not in cli(*toy, *MINE, "seed=1").err
+    assert "different code" not in cli("report", "runs=runs").err
     own("mine", MODEL + "EDITED = 1")
     cli(*toy, *MINE, "seed=1", fails="has changed")
     cli(*toy, *MINE, "seed=2")
@@ -98,7 +108,7 @@ def test_an_edited_metric_scores_again(cli, toy, own, no_training):
     cli(*words)
     no_training()
     own("constant", METRIC.format(2))
-    cli(*words, fails="Your module constant has changed")
+    cli(*words, fails="To score it again with the new code")
     cli(*words, "accept_changed_code=true")
     assert result("run")["metrics"]["test"]["c"] == 2
 
@@ -121,3 +131,53 @@ def test_the_git_commit_is_recorded(cli, toy):
     git("commit", "-m", "Start")
     cli(*toy, *MINE, "output_dir=after")
     assert result("after")["code"]["git_commit"] == git("rev-parse", "HEAD")
+
+
+def test_a_metric_that_selected_the_checkpoint_counts_as_training_code(cli, toy, own):
+    words = *toy, "evaluation.metrics=[c]", "metric.c._target_=constant.Constant", "trainer.max_steps=2"
+    own("constant", METRIC.format(1))
+    cli(*words)
+    own("constant", METRIC.format(2))
+    cli(*words, fails="To train with the new code")
+    cli(*words, "accept_changed_code=true")
+    assert "constant has 2 versions" in cli("report", "runs=runs").err
+
+
+def test_using_a_run_warns_of_an_edit(cli, toy, own):
+    cli(*toy, *MINE, "output_dir=run")
+    assert "has changed" not in cli("evaluate", "run=run").err
+    own("helper", "SCALE = 2")
+    assert "Your module helper has changed" in cli("evaluate", "run=run").err
+
+
+def test_a_notebook_must_reload_an_edited_helper_and_what_imports_it(cli, toy, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    mine = importlib.import_module("mine")
+    Path("helper.py").write_text("SCALE = 2")
+    os.utime("helper.py", (time.time(),) * 2)  # The file system's own clock is coarse.
+    for module in sys.modules["helper"], mine:
+        cli(*toy, *MINE, fails="helper was edited after Python imported it")
+        importlib.reload(module)
+    cli(*toy, *MINE)
+
+
+@pytest.mark.parametrize("edit", [("= 30", "= 31"), ("+ 1", "+ 2"), ("'a'", "'b'"), ("return 5", "return 6"), ("", "")])
+def test_a_class_with_no_file_is_hashed_with_all_that_it_uses(monkeypatch, edit):
+    cell = """
+from metacomp.experiments.api import Augmenter
+WORD = 'a'
+def helper(n): return [WORD for _ in range(n + 1)]
+class Base(Augmenter):
+    @staticmethod
+    def size(): return 5
+class Mine(Base):
+    count: int = 30
+    def generate(self, examples): return helper(self.count)
+"""
+
+    def hash_of(code):
+        monkeypatch.setitem(sys.modules, "notebook", notebook := ModuleType("notebook"))
+        exec(code, vars(notebook))
+        return hash_code([notebook.Mine])
+
+    assert (hash_of(cell) == hash_of(cell.replace(*edit))) == (edit == ("", ""))

@@ -38,9 +38,19 @@ class Undeclared(Near):
 class Unpaired(Supervised):
     pass
 
-class Calm(Seq2Seq):
+class Forgetful(Seq2Seq):
     def loss_terms(self, states, batch):
-        return {"activation": 0.5 * states.target.square().sum()}
+        pass
+
+class Reversing(Augmenter):
+    def generate(self, examples):
+        examples.reverse()
+        return examples[:30]
+
+class Calm(Seq2Seq):
+    penalty: float = 0.5
+    def loss_terms(self, states, batch):
+        return {"activation": self.penalty * states.target.square().sum()}
 
 class WordByWord(Predictor):
     def fit(self, examples, folder, seed):
@@ -120,6 +130,8 @@ def test_the_parts_say_whether_the_kernel_is_used(cli, toy, parts_chosen, folder
     ("words", "message"),
     [
         (["objective=supervised", "noise._target_=parts.Undeclared"], "uses_kernel = True"),
+        (["+model.copying=true"], "model.copying is not a setting. Did you mean copy?"),
+        (["+model.heads=2"], "model.heads is not a setting"),
         (["augment._target_=parts.Lazy"], "Lazy.generate gave ('a', 'b')"),
         (["evaluation.metrics=[m]", "metric.m._target_=parts.Silent"], "Silent gave None"),
         (["evaluation.metrics=[m]", "metric.m._target_=parts.Lazy"], "must be a subclass of Metric"),
@@ -138,6 +150,11 @@ def test_loss_terms_are_logged_apart_and_trained_on(cli, toy):
     assert calm[0]["train_loss_sequence"] == pytest.approx(plain[0]["train_loss"])
     for row in calm:
         assert row["train_loss"] == pytest.approx(row["train_loss_sequence"] + row["train_loss_activation"])
+    cli(*words, "model._target_=parts.Calm", "+model.penalty=1", "output_dir=twice")
+    assert RunFolder(Path("twice")).curves()[0]["train_loss_activation"] == pytest.approx(
+        2 * calm[0]["train_loss_activation"]
+    )
+    cli(*words, "model._target_=parts.Forgetful", fails="loss terms are None")
     assert "train_loss_sequence" not in plain[0]
     assert not torch.equal(weights("plain")["model.output.weight"], weights("calm")["model.output.weight"])
 
@@ -186,3 +203,20 @@ def test_a_study_from_python_sets_a_predictor_beside_a_network(toy):
     assert Path("studies/s/report/figures/curves.png").exists()
     with pytest.raises(MetacompError, match="is not a setting"):
         train(["seed=1"])
+
+
+def test_an_augmenter_cannot_change_the_training_set(toy):
+    run = Run(resolve([*toy, "augment._target_=parts.Reversing", "cache_dir=cold"]))
+    before = list(run.data.corpus.train)
+    prepare_network(run)
+    assert run.data.corpus.train == before
+
+
+def test_a_model_key_that_the_encoder_refers_to_is_a_setting(toy):
+    prepared = prepare_network(Run(resolve([*toy, "+model.depth=3", "model.encoder.layers=${..depth}"])))
+    assert len(prepared.learner.model.encoder.layers) == 3
+
+
+def test_a_predictor_ignores_an_experiments_network_sizes(cli, toy):
+    cli("experiment=demo", *FILES, "--config-dir", "mine", "model=words", "output_dir=run")
+    assert result("run")["steps"] == 0

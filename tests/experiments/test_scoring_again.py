@@ -1,6 +1,9 @@
 """What was trained is kept apart from how it is scored."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -158,3 +161,37 @@ def test_the_report_computes_a_metric_from_stored_predictions(cli, toy, own):
     cli("report", "runs=run", "metric=loss", fails="cannot be computed from predictions")
     Path("run/predictions/dev.tsv").unlink()
     cli("report", "runs=run", "metric=bleu", "metric.bleu.tokenizer=char", fails="lacks those of dev")
+
+
+def test_a_folder_that_cannot_be_scored_as_asked_is_left_alone(cli, toy):
+    words = *toy, "trainer.max_steps=2", "+dataset.sets.x_dev=dev.tsv", "evaluation.monitor=x_dev"
+    cli(*words)
+    cli(*words, "dataset.sets.x_dev=train.tsv")
+    for folder in Path("runs").iterdir():
+        shutil.rmtree(folder / "checkpoints")
+    cli(*words, "search.beam=2")
+    assert [record["status"] for record in load_results("runs")] == ["finished"] * 3
+
+
+def test_a_changed_database_is_scored_again(cli, toy):
+    def execution(rows):
+        Path("d.sqlite").unlink(missing_ok=True)
+        with closing(sqlite3.connect("d.sqlite")) as connection:
+            connection.executescript(f"CREATE TABLE t (n); {rows}")
+        words = "dataset.database=d.sqlite", "evaluation.metrics=[exact_match,execution]", "trainer.max_steps=1"
+        cli(*toy, *words, "output_dir=run")
+        return result("run")["metrics"]["test"]["targets_empty"]
+
+    Path("test.tsv").write_text("jump\tSELECT n FROM t\n")
+    assert [execution(""), execution("INSERT INTO t VALUES (1)")] == [1, 0]
+
+
+def test_a_metric_keeps_its_stored_settings_in_report_and_evaluate(cli, toy, own):
+    own("fixed", "class Fixed(Metric):\n    k: int\n    def verdict(self, example, prediction): return self.k")
+    Path("mine/metric").mkdir(parents=True)
+    Path("mine/metric/fixed.yaml").write_text("_target_: fixed.Fixed\nk: 1\n")
+    mine = "--config-dir", "mine"
+    cli(*toy, *mine, "evaluation.metrics=[exact_match,fixed]", "metric.fixed.k=7", "output_dir=run")
+    assert "7.000" in cli("report", "runs=run", "metric=fixed", *mine).out
+    assert "7.000" in cli("evaluate", "run=run", *mine).out
+    assert "8.000" in cli("report", "runs=run", "metric=fixed", "metric.fixed.k=8").out
