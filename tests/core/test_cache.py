@@ -87,3 +87,11 @@ def test_an_augmenter_written_for_the_first_release_still_works(cli, toy, own):
     """,
     )
     assert "and 60 new ones" in cli(*toy, "augment._target_=old.Old", "trainer.max_steps=1").err
+
+
+def test_an_augmenters_seed_is_in_the_key(tmp_path):
+    class Seeded(Augmenter):
+        def generate(self, examples):
+            yield Example.from_text(str(self.seed), "x")
+
+    assert [Seeded(seed=seed)(EXAMPLES, tmp_path)[0].source for seed in (0, 1)] == [("0",), ("1",)]
