@@ -1,8 +1,11 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from support import commands, toy_data
 
 from metacomp.core.errors import MetacompError
@@ -10,7 +13,7 @@ from metacomp.datamodules.batching.datamodule import Batching, PairedDataModule
 from metacomp.datamodules.batching.noise import SeqMix
 from metacomp.datamodules.batching.order import BySize, ByTokens
 from metacomp.datamodules.example import Example, NewExamples
-from metacomp.datamodules.vocabulary import SPECIALS, UNK, Vocabulary
+from metacomp.datamodules.vocabulary import PAD, SPECIALS, UNK, Vocabulary
 from metacomp.kernels.levenshtein import LevenshteinKernel
 from metacomp.kernels.partial_tree import PartialTreeKernel
 from metacomp.kernels.partners import Partners
@@ -113,3 +116,27 @@ def test_new_examples_are_the_same_under_every_kernel_and_a_tree_kernel_skips_wh
     assert len(set(with_tree.pool.similar(np.full(999, 30), rng))) == 33
     with pytest.raises(MetacompError, match="is not a 'brackets' tree"):
         PairedDataModule([broken, *new], Vocabulary.learn(new), tree, trees="brackets")
+
+
+def test_accumulating_steps_take_each_batch_once_and_count_towards_epochs():
+    single, triple = toy_data(size=5), toy_data(batching=Batching(size=5, accumulate=3))
+    assert triple.steps_in(2) == 4  # Twice 30 examples, at 15 a step.
+    taken = [piece.source.ids.tolist() for step in range(4) for piece in triple.batch(step).train.pieces]
+    assert taken == [single.batch(step).train.pieces[0].source.ids.tolist() for step in range(12)]
+
+
+def test_uniform_partners_are_drawn_afresh_at_each_step():
+    data = toy_data(size=5)
+    rows = [ids for step in range(200) for ids in data.batch(step).test.pieces[0].source.ids]
+    counts = Counter(tuple(ids[ids != PAD].tolist()) for ids in rows)
+    assert len(counts) == 30
+    assert stats.chisquare(list(counts.values())).pvalue > 0.01
+
+
+@pytest.mark.parametrize(("tokens", "nearest"), [("words", 1), ("characters", 2)])
+def test_the_kernel_compares_characters_if_the_model_reads_them(tokens, nearest):
+    # From the first, the second is one word or eight letters away, and the third two words or two letters.
+    examples = [Example.from_text(source, "X") for source in ("the cat", "the bullfrog", "she cut")]
+    partners = Partners(similarity=LevenshteinKernel(), top_k=1, neighbour_share=1)
+    data = PairedDataModule(examples, Vocabulary.learn(examples, tokens), partners)
+    assert data.pool.similar(np.array([0]), np.random.default_rng(0)).tolist() == [nearest]

@@ -105,3 +105,9 @@ def test_the_command_never_replaces_the_users_file(cli, tmp_path):
     outcome = cli(*words)
     assert outcome.out == "source\ttarget\nhe dances well\tel baila bien\n"
     assert "include 1 of the 1 sources of dev" in outcome.err
+
+
+@pytest.mark.parametrize("texts", [("he waltzes", "el baila bien"), ("he dances well", "danza")])
+def test_an_example_is_not_new_if_either_side_is_in_the_training_set(texts):
+    made = Geca(variants=None).generate([*EXAMPLES, Example.from_text(*texts)])
+    assert Example.from_text("he dances well", "el baila bien") not in made

@@ -135,3 +135,11 @@ def test_a_noise_that_makes_its_own_batch_works_alone_or_first():
     assert noised(CombinedNoise(parts={"a": Reversed(), "b": WordDrop()}), [0, 1]).source.ids[0, 0] == 8
     with pytest.raises(ValueError, match="List it first"):
         CombinedNoise(parts={"b": WordDrop(), "a": Reversed()})
+
+
+def test_the_partners_get_noise_of_their_own():
+    batch = toy_data(size=2000, noise=WordDrop(rate=0.2)).batch(0)
+    train, test = batch.train.pieces[0].source, batch.test.pieces[0].source
+    assert test.weight is not None
+    assert test.weight[test.ids != PAD].mean().item() == pytest.approx(0.8, abs=0.02)
+    assert (train.weight * test.weight)[:, 0].mean().item() == pytest.approx(0.8**2, abs=0.04)
