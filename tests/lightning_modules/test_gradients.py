@@ -141,3 +141,14 @@ def test_through_a_models_own_loss_terms(kind):
 def test_through_noises_combined():
     noise = CombinedNoise(parts={"mix": SeqMix(), "drop": WordDrop(rate=0.3)})
     assert_matches_finite_differences(*setting("lstm", 0.1, toy_data(noise=noise), copy=True))
+
+
+def test_each_step_and_each_side_has_its_own_dropout_masks():
+    learner, batch = setting("lstm", 0.3)
+
+    def values(step):  # The examples are always the same, so only the masks can differ.
+        losses = learner.losses(batch._replace(step=step, test=batch.train))
+        return [loss.value(learner.theta()).item() for loss in losses]
+
+    assert values(0) == values(0)
+    assert len({*values(0), *values(1), *values(2)}) == 6

@@ -12,7 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.vocabulary import EOS, Vocabulary
+from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from metacomp.lightning_modules.decoding.network import Network, _batches
 from metacomp.lightning_modules.decoding.predictor import Search, ranked_predictions
 from metacomp.lightning_modules.decoding.search import beam_search, greedy
@@ -107,3 +107,21 @@ def test_the_pace_of_decoding_foretells_the_time_left():
     order = np.concatenate(_batches(lengths, Search()))
     assert sorted(order) == list(range(len(lengths)))
     assert lengths[order[:10_000]].sum() / lengths.sum() == pytest.approx(0.5, abs=0.15)  # Longest first gives 0.83.
+
+
+def test_greedy_search_by_hand_skips_special_tokens_and_stops_at_the_limit():
+    class Constant(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            p = {PAD: 0.2, BOS: 0.2, EOS: 0.05, UNK: 0.3, 4: 0.15, 5: 0.1}
+            self.log_probs = torch.nn.Parameter(torch.tensor([p[i] for i in range(6)]).log())
+
+        def forward(self, batch):
+            return self.log_probs.repeat(*batch.target.ids.shape, 1)
+
+    vocabulary = Vocabulary.learn([Example.from_text("a", "A B")])
+    search = Search(length_base=2, length_ratio=1.5, length_penalty=0.6)
+    found = predict(Constant(), vocabulary, [("a",), ("a",) * 4], search)
+    for [best], length in zip(found, (3, 8), strict=True):
+        assert best.text.split() == ["A"] * length
+        assert best.score == pytest.approx(np.log(0.15**length * 0.05) / (length + 1) ** 0.6)

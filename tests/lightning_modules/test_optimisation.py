@@ -64,3 +64,8 @@ def test_schedules():
         assert (
             Adam(schedule="plateau", plateau_patience=2).rate(0, 9, scores[:count]) == optimizer.param_groups[0]["lr"]
         )
+
+
+def test_polynomial_decay_starts_from_the_full_rate_after_the_warm_up():
+    linear = Adam(lr=1, min_lr=0, power=1, warmup_steps=2)
+    assert [linear.rate(step, 6) for step in range(6)] == pytest.approx([0.5, 1, 1, 0.75, 0.5, 0.25])
