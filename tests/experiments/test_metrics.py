@@ -16,7 +16,7 @@ from metacomp.datamodules.targets.meaning import same_meaning
 from metacomp.experiments.config.composing import metric_sections
 from metacomp.experiments.config.metrics import build_metrics
 from metacomp.experiments.scoring import execution
-from metacomp.experiments.scoring.base import PredictedSet
+from metacomp.experiments.scoring.base import Metric, PredictedSet
 from metacomp.experiments.scoring.scores import score_set
 
 
@@ -139,3 +139,24 @@ def test_recogs_forms_match_when_renumbered_and_shuffled(store):
         renamed = re.sub(r"\d+", lambda match, numbers=numbers: str(numbers[int(match[0])]), " AND ".join(terms[::-1]))
         assert same_meaning(renamed, target)
         assert not same_meaning(re.sub(r"\( (\d+) , (\d+) \)", r"( \2 , \1 )", renamed, count=1), target)
+
+
+def test_execution_counts_repeated_rows():
+    connection = sqlite3.connect(":memory:")
+    connection.executescript("CREATE TABLE t (n); INSERT INTO t VALUES (1), (1), (2)")
+    predictions, targets = ["SELECT DISTINCT n FROM t", "SELECT n FROM t ORDER BY n DESC"], ["SELECT n FROM t"] * 2
+    assert execution.compare_by_execution(predictions, targets, connection.serialize())[0] == [False, True]
+
+
+def test_a_metric_with_its_own_score_is_not_averaged_by_case():
+    class Longest(Metric):
+        def verdict(self, example, prediction):
+            return len(prediction)
+
+        def score(self, examples, predictions):
+            return max(map(len, predictions))
+
+    predicted = PredictedSet([Example.from_text("s", "a", case) for case in "xxyz"], ["a", "aaa", "aa", "aaaaa"])
+    scores = score_set(predicted, {"longest": Longest()}, {"some": ["x", "y"]}).scores
+    assert {case: values["longest"] for case, values in scores["cases"].items()} == {"x": 3, "y": 2, "z": 5}
+    assert (scores["groups"]["some"]["longest"], scores["longest"]) == (3, 5)

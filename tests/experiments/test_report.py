@@ -162,3 +162,45 @@ def test_the_page_in_a_browser(report):
         assert page.locator(".errors tr:visible").count() == 1
         assert page.locator(".errors tr:visible mark").all_inner_texts() == ["b", "<b>"]
         assert page.inner_text("output") == "1 shown"
+
+
+def test_a_difference_is_the_method_less_the_baseline(report):
+    differences = {
+        row["Method"]: float(row["Difference"]) for row in rows(report, "significance") if row["Set"] == "gen"
+    }
+    # Of 36 predictions, the baseline has 13 right, and the others 19 and 30.
+    assert differences == pytest.approx({"objective=joint": 100 * 6 / 36, "objective=maml": 100 * 17 / 36})
+
+
+def test_the_scores_by_case(report):
+    # The baseline has the first 3, 6 and 4 examples right, and the three cases take turns.
+    right = [5, 4, 4]  # Of 12 for each case.
+    expected = [(right[0] + right[1]) / 24, right[2] / 12, *(count / 12 for count in right)]
+    assert [float(row["objective=supervised"]) / 100 for row in rows(report, "cases")] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("unfinished", ["a", "b"])
+def test_of_two_folders_for_a_seed_the_finished_one_counts(cli, no_figures, unfinished):
+    for name in "a", "b":
+        write_run(Path("runs", name), resolve([]), 1, 3)
+    Path("runs", unfinished, "result.json").unlink()
+    cli("report", "runs=runs")
+    assert [(row["Runs"], float(row["gen"])) for row in rows(Path("runs/report"), "results")] == [("1", 25)]
+
+
+def test_a_further_metric_does_not_split_a_method(cli, no_figures):
+    write_run(Path("runs/a"), resolve([]), 1, 3)
+    write_run(Path("runs/b"), resolve(["evaluation.metrics=[exact_match,token_accuracy]"]), 2, 9)
+    cli("report", "runs=runs")
+    assert [(row["Runs"], float(row["gen"])) for row in rows(Path("runs/report"), "results")] == [("2", 50)]
+
+
+@pytest.mark.parametrize(("metric", "best"), [("exact_match", "seed1"), ("loss", "seed2")])
+def test_the_run_offered_for_prediction_has_the_best_dev_score(cli, toy, no_figures, metric, best):
+    for seed, dev in enumerate([0.5, 0.9, 0.1]):
+        cli(*toy, "trainer.max_steps=1", f"evaluation.metrics=[{metric}]", f"seed={seed}", f"output_dir=s/seed{seed}")
+        folder = RunFolder(Path(f"s/seed{seed}"))
+        record = folder.result()
+        record["metrics"]["dev"][metric], record["metrics"]["test"][metric] = dev, 1 - dev
+        folder.write("result.json", record)
+    assert f"best dev score is s/{best}" in cli("report", "runs=s").out

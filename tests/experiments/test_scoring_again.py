@@ -158,3 +158,12 @@ def test_the_report_computes_a_metric_from_stored_predictions(cli, toy, own):
     cli("report", "runs=run", "metric=loss", fails="cannot be computed from predictions")
     Path("run/predictions/dev.tsv").unlink()
     cli("report", "runs=run", "metric=bleu", "metric.bleu.tokenizer=char", fails="lacks those of dev")
+
+
+def test_the_dev_score_in_training_is_greedy_whatever_the_beam(cli, toy):
+    words = *toy, "evaluation.metrics=[chrf]", "trainer.max_steps=8"
+    cli(*words, "output_dir=greedy")
+    cli(*words, *SHORT_AND_WIDE, "output_dir=wide")
+    greedy, wide = (result(name)["metrics"]["dev"]["chrf"] for name in ("greedy", "wide"))
+    assert greedy != pytest.approx(wide)
+    assert RunFolder(Path("wide")).curves()[-1]["dev_chrf"] == pytest.approx(greedy)

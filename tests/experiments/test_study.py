@@ -9,6 +9,8 @@ from support import TINY, result, start, wait_for, weights
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.runs.prepare import prepare_network
 from metacomp.experiments.runs.run import Run
+from metacomp.experiments.study.protocol import Study
+from metacomp.experiments.study.spec import load_spec
 
 SPEC = {
     "overrides": [*TINY, "evaluation.metrics=[chrf]", "trainer.max_steps=10"],
@@ -125,3 +127,30 @@ def test_for_one_seed_all_methods_start_alike(cli, toy):
 
     assert all(all(map(torch.equal, start_of(first), start_of(other))) for other in others)
     assert not any(map(torch.equal, start_of(first), start_of(another_seed)))
+
+
+@pytest.mark.parametrize(
+    ("scores", "chosen"),
+    [
+        ({1: [90, 10, 20], 2: [30, 90, 30], 3: [50, 55, 60], 4: [10, 20, 90]}, 3),
+        ({1: [90, None, 90], 2: [10, 20, 30]}, 2),
+    ],
+    ids=["mean", "missing"],
+)
+def test_the_best_mean_over_all_tuning_seeds_is_chosen(cli, spec, monkeypatch, scores, chosen):
+    def made_up(run):
+        score = scores[run.settings.batch.size][run.settings.seed]
+        return None if score is None else {"metrics": {"dev": {"chrf": score}}}
+
+    spec(methods={"M": {"grid": {"batch.size": list(scores)}}}, tuning_seeds=[0, 1, 2])
+    study = Study(load_spec("s.yaml", {}), Path("s"))
+    monkeypatch.setattr(Run, "result", made_up)
+    assert study.choice(study.entries[0]).settings == {"batch.size": chosen}
+
+
+def test_a_seed_that_tuned_cannot_test_later(cli, spec):
+    tuned = {"methods": {"M": {"grid": {"optimizer.lr": [0.01, 0.05]}}}, "overrides": [*TINY, "trainer.max_steps=1"]}
+    spec(**tuned, tuning_seeds=[0], test_seeds=[5])
+    cli(*STUDY)
+    spec(**tuned, tuning_seeds=[1], test_seeds=[0])
+    cli(*STUDY, fails="Seed 0 had the other role")

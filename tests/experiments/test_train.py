@@ -11,6 +11,7 @@ import torch
 import yaml
 from support import PROGRAM, assert_it_learned, predictions, result, start, wait_for, weights
 
+from metacomp.experiments.api import load_results
 from metacomp.experiments.cli import COMMANDS
 from metacomp.experiments.config.arguments import spell
 from metacomp.experiments.runs.checkpointer import Checkpointer
@@ -305,3 +306,28 @@ def test_long_targets_are_no_trouble_in_a_set_that_is_not_scored(cli, toy):
     words = *toy, "dataset.test=long.tsv", "trainer.max_steps=1"
     assert "of test are longer" in cli(*words).err
     assert "of test are longer" not in cli(*words, "evaluation.sets=[dev]").err
+
+
+def test_the_plateau_schedule_follows_the_dev_scores(cli, toy, monkeypatch):
+    scores = iter([0.5, 0.4, 0.6, 0.6, 0.7])
+    monkeypatch.setattr("metacomp.experiments.runs.fit.dev_score", lambda *_: next(scores))
+    plateau = "optimizer=plateau", "optimizer.plateau_patience=0", "optimizer.plateau_factor=0.5"
+    cli(*toy, *plateau, "trainer.max_steps=10", "evaluation.every_steps=2", "trainer.log_every=2", "output_dir=run")
+    rates = [row["lr"] for row in RunFolder(Path("run")).curves()]
+    assert rates == pytest.approx([0.03, 0.03, 0.015, 0.015, 0.0075])
+
+
+def test_the_loss_settings_reach_training(cli, toy):
+    for per in "example", "token":  # One batch of the whole training set.
+        cli(*toy, "batch.size=60", "trainer.max_steps=1", f"loss.per={per}", f"output_dir={per}")
+    targets = [line.split("\t")[1].split() for line in Path("train.tsv").read_text().splitlines()[1:]]
+    [by_example], [by_token] = (RunFolder(Path(per)).curves() for per in ("example", "token"))
+    tokens = sum(len(target) + 1 for target in targets)  # With EOS.
+    assert by_token["train_loss"] * tokens == pytest.approx(by_example["train_loss"] * 60)
+
+
+def test_each_run_of_a_sweep_reads_its_own_files(cli, toy):
+    Path("one.tsv").write_text("jump\tI_JUMP\n")
+    cli(*toy, "-m", "dataset.test=test.tsv,one.tsv", "trainer.max_steps=1", "output_dir=s")
+    sizes = {record["config.dataset.test"]: record["test.examples"] for record in load_results("s")}
+    assert sizes == {"test.tsv": 11, "one.tsv": 1}
