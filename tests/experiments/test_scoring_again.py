@@ -195,3 +195,12 @@ def test_a_metric_keeps_its_stored_settings_in_report_and_evaluate(cli, toy, own
     assert "7.000" in cli("report", "runs=run", "metric=fixed", *mine).out
     assert "7.000" in cli("evaluate", "run=run", *mine).out
     assert "8.000" in cli("report", "runs=run", "metric=fixed", "metric.fixed.k=8").out
+
+
+def test_the_dev_score_in_training_is_greedy_whatever_the_beam(cli, toy):
+    words = *toy, "evaluation.metrics=[chrf]", "trainer.max_steps=8"
+    cli(*words, "output_dir=greedy")
+    cli(*words, *SHORT_AND_WIDE, "output_dir=wide")
+    greedy, wide = (result(name)["metrics"]["dev"]["chrf"] for name in ("greedy", "wide"))
+    assert greedy != pytest.approx(wide)
+    assert RunFolder(Path("wide")).curves()[-1]["dev_chrf"] == pytest.approx(greedy)
