@@ -9,6 +9,7 @@ defaults:
   - kernel: levenshtein
   - noise: none
   - augment: none
+  - parser: none
   - logger: csv
   - experiment: null
 
@@ -22,6 +23,7 @@ dataset:
   trees: null
   tokens: words
   bpe_size: 10000
+  via: null  # variable_free, for COGS
 
 kernel:
   _target_: metacomp.kernels.partners.Partners

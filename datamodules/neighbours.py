@@ -30,6 +30,8 @@ def kernel_items(kernel: Kernel, examples: Sequence[Example], trees: TreeFormat 
     check_readable(kernel, trees)
     if trees and kernel.reads == "tree":
         return [target_tree(example, trees) for example in examples]
+    if kernel.reads == "pair":
+        return [(example.source, example.target) for example in examples]
     sentences = [getattr(example, kernel.reads) for example in examples]
     return [Characters().split(words) for words in sentences] if characters else sentences
 

@@ -19,8 +19,8 @@ class Kernel(Settings):
     A subclass declares its settings as fields and defines `similarity`, or `scorer` to score many pairs at once.
     """
 
-    reads: ClassVar[Literal["source", "target", "tree"]] = "source"
-    """What the items are: the source's words, the target's words, or the target's `Tree`."""
+    reads: ClassVar[Literal["source", "target", "tree", "pair"]] = "source"
+    """What the items are: the source's words, the target's words, the target's `Tree`, or both sides' words."""
 
     version: ClassVar[int] = 1
     """Part of the cache's key. Raise it when the scores change through something other than your own Python files."""

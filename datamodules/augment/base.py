@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -35,6 +35,9 @@ class Augmenter(Settings):
     seed: NonNegativeInt = 0
     """For the random choices of `generate`. It is not the run's seed, so all runs get the same new examples."""
 
+    version: ClassVar[int] = 1
+    """Part of the cache's key. Raise it when the examples change through something other than your own Python files."""
+
     def generate(self, examples: Sequence[Example]) -> Iterable[Example]:
         return []
 
@@ -62,19 +65,15 @@ class Augmenter(Settings):
         }
         settings = self.model_dump(mode="json", exclude={"share"})
         texts = [example.texts() for example in examples]
-        key = digest([FORMAT, class_path(self), settings, nested_parts(self), code_of(self), files, texts])
+        key = digest(
+            [FORMAT, class_path(self), self.version, settings, nested_parts(self), code_of(self), files, texts]
+        )
         return Path("augment", f"{key[:32]}.json")
 
     def of_corpus(self, corpus: Corpus, cache_dir: Path) -> list[Example]:
         """The new examples for a corpus. If dev was held out of train, its sources are not made again."""
         held_out = {example.source for example in corpus.evaluation["dev"]} if corpus.dev_held_out else set()
-        new = [example for example in self(list(corpus.train), cache_dir) if example.source not in held_out]
-        sources = {example.source for example in new}
-        for name, examples in corpus.evaluation.items():
-            made = sum(example.source in sources for example in examples)
-            if made:
-                log.info("The new examples include %d of the %d sources of %s.", made, len(examples), name)
-        return new
+        return [example for example in self(list(corpus.train), cache_dir) if example.source not in held_out]
 
 
 class CombinedAugmenter(Augmenter):
@@ -113,6 +112,7 @@ def new_examples(augmenter: Augmenter, corpus: Corpus, cache_dir: Path) -> list[
         name, examples = type(member).__name__, member.of_corpus(corpus, cache_dir)
         if not examples:
             raise MetacompError(f"{name} found no new example. Change its settings (see --cfg), or use augment=none.")
+        log_overlap(examples, corpus)
         draws = (member.share / len(examples)) / (original_share / len(corpus.train))
         if draws > (TOO_MANY_DRAWS_OF_A_HANDFUL if len(examples) < HANDFUL else TOO_MANY_DRAWS):
             log.warning(
@@ -121,6 +121,14 @@ def new_examples(augmenter: Augmenter, corpus: Corpus, cache_dir: Path) -> list[
             )
         groups.append(NewExamples(examples, member.share))
     return groups
+
+
+def log_overlap(new: Sequence[Example], corpus: Corpus) -> None:
+    sources = {example.source for example in new}
+    for name, examples in corpus.evaluation.items():
+        made = sum(example.source in sources for example in examples)
+        if made:
+            log.info("The new examples include %d of the %d sources of %s.", made, len(examples), name)
 
 
 def _texts(example: Example, augmenter: str) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from metacomp.core.settings import Settings
 from metacomp.core.words import Words
 from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus, Example
+from metacomp.datamodules.targets.logical_form import without_variables
 from metacomp.datamodules.targets.trees import TreeFormat
 
 HELD_OUT_SHARE = 0.05
@@ -29,6 +30,19 @@ class Dataset(Settings):
     trees: TreeFormat | None = None
     tokens: Literal["words", "characters", "bpe"] = "words"
     bpe_size: PositiveInt = 10_000
+    via: Literal["variable_free"] | None = None
+    """A form of the targets that models learn in their place. Predictions are turned back before they are scored."""
+
+    @property
+    def learned_trees(self) -> TreeFormat | None:
+        """The format of the targets that models learn."""
+        return self.via or self.trees
+
+    def as_learned(self, corpus: Corpus) -> Corpus:
+        if self.via is None:
+            return corpus
+        evaluation = {name: without_variables(examples) for name, examples in corpus.evaluation.items()}
+        return replace(corpus, train=without_variables(corpus.train), evaluation=evaluation)
 
     def read(self, store: BenchmarkStore) -> Corpus:
         raise NotImplementedError

@@ -52,6 +52,17 @@ class Cogs(Dataset):
         return Corpus(read_set("cogs/train.tsv"), evaluation, _case_groups(gen), set_notes=SET_NOTES, spread="sd")
 
 
+class RecogsPositional(Dataset):
+    """ReCOGS (Wu, Manning & Potts 2023), in the version whose variables are the words' positions."""
+
+    def read(self, store: BenchmarkStore) -> Corpus:
+        def read_set(name: str) -> list[Example]:
+            return [Example.from_text(*line.split("\t")) for line in store.lines(f"recogs/{name}.tsv")]
+
+        evaluation = {name: read_set(name) for name in ("dev", "test", "gen")}
+        return Corpus(read_set("train"), evaluation, _case_groups(evaluation["gen"]), set_notes=SET_NOTES)
+
+
 class CogsFolder(Dataset):
     """The user's copy of ReCOGS or SLOG: `train.tsv`, and any of `dev.tsv`, `test.tsv` and `gen.tsv`."""
 

@@ -3,7 +3,7 @@
 Writes an augmenter's new examples as a TSV of source and target, with a header. It takes the settings of train.
 
   output    the file to write (default: standard output)
-  augment   geca (default), with augment.size, augment.count, augment.limit, augment.seed and the rest; or your own
+  augment   geca (default), grammar, lexicon or your own, with its augment.KEY settings
 """
 
 import logging
@@ -28,10 +28,13 @@ def run(arguments: Arguments) -> None:
     options, rest = arguments.take(Augment)
     config = resolve_one(replace(rest, overrides=[parse_override("augment=geca"), *rest.overrides]))
 
+    from metacomp.datamodules.augment.base import log_overlap
     from metacomp.experiments.config.run_settings import RunSettings
 
     settings = RunSettings.of(config)
-    new = settings.augment.of_corpus(settings.dataset.load(settings.store), settings.store.cache_dir)
+    corpus = settings.dataset.as_learned(settings.dataset.load(settings.store))
+    new = settings.augment.of_corpus(corpus, settings.store.cache_dir)
+    log_overlap(new, corpus)
     if options.output:
         write_new({options.output: new})
     else:

@@ -50,7 +50,13 @@ def run(arguments: Arguments) -> None:
     from metacomp.experiments.runs.database import database_of
     from metacomp.experiments.runs.folder import RunFolder, write_predictions
     from metacomp.experiments.scoring.base import PredictedSet
-    from metacomp.experiments.scoring.scores import check_sources, predict_sets, score_set, with_exact_match
+    from metacomp.experiments.scoring.scores import (
+        check_sources,
+        parsed_subset,
+        predict_sets,
+        score_set,
+        with_exact_match,
+    )
 
     trained, folder = settings.load(), RunFolder(settings.run)
     if settings.output_dir and settings.output_dir.resolve() == (folder.path / "predictions").resolve():
@@ -73,7 +79,9 @@ def run(arguments: Arguments) -> None:
     scores, case_groups = {}, (folder.record() or {})["case_groups"]
     for name, predictions in predict_sets(predictor, sets, trained.search).items():
         predicted = PredictedSet(sets[name], predictions, database, predictor)
-        scores[name] = score_set(predicted, metrics, case_groups).scores
+        subsets = dict(folder.scored_set(name).subsets) if settings.input is None else {}
+        subsets |= parsed_subset(predictor, sets[name])
+        scores[name] = score_set(predicted, metrics, case_groups, subsets).scores
         if settings.output_dir:
             write_predictions(settings.output_dir / f"{name}.tsv", sets[name], predictions)
     if settings.format == "json":

@@ -3,7 +3,7 @@
 Without a query, builds the neighbour cache of the training set. It takes the settings of train, and:
 
   query       a source whose neighbours to show; it need not be in the training set
-  target      the query's target, for a tree kernel (default: looked up in the dataset)
+  target      the query's target, for a tree or derivation kernel (default: looked up in the dataset)
   top         how many to show (default 10)
   statistics  true shows the mean length of the top 10, 100 and 1,000 neighbours, and how many are the example's atoms
   format      table (default) or json
@@ -50,9 +50,11 @@ def run(arguments: Arguments) -> None:
     settings = RunSettings.of(config)
     kernel, cache_dir = settings.kernel.similarity, settings.store.cache_dir
     if kernel is None:
-        raise MetacompError("kernel=uniform has no neighbours. Choose levenshtein, string, tree or tree_edit.")
-    corpus = settings.dataset.load(settings.store)
-    trees, characters = settings.dataset.trees, settings.dataset.tokens == "characters"
+        raise MetacompError(
+            "kernel=uniform has no neighbours. Choose levenshtein, string, tree, tree_edit or derivation."
+        )
+    corpus = settings.dataset.as_learned(settings.dataset.load(settings.store))
+    trees, characters = settings.dataset.learned_trees, settings.dataset.tokens == "characters"
     new = [example for group in new_examples(settings.augment, corpus, cache_dir) for example in group.examples]
     examples = [*corpus.train, *new]
     examples = [examples[row] for row in comparable_rows(examples, len(corpus.train), kernel, trees)]

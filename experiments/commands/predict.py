@@ -8,6 +8,7 @@ Writes one line for each line that it reads, in order. A blank line gives a blan
   beam            the beam's width (default: the run's)
   nbest           this many predictions on each line, separated by tabs (default 1)
   scores          true puts each prediction's score after it, separated by a tab
+  derivation      true puts the grammar's derivation at the end of each line, after a tab
   length_penalty  a score is the log-probability over length ** length_penalty (default: the run's)
   checkpoint      best, last, a .ckpt file, or a list of them to average (default: the one that was scored)
   device          cpu (default) or cuda
@@ -36,6 +37,7 @@ class Predict(RunChoice):
     output: Path | None = None
     nbest: PositiveInt = 1
     scores: bool = False
+    derivation: bool = False
 
 
 def run(arguments: Arguments) -> None:
@@ -56,12 +58,16 @@ def run(arguments: Arguments) -> None:
     if unseen := [token for token in distinct if not predictor.knows(token)]:
         log.warning("Training never saw %d of the input's tokens, such as: %s", len(unseen), " ".join(unseen[:10]))
 
-    def output_line(ranked: list[Prediction]) -> str:
+    def output_line(ranked: list[Prediction], derivation: str) -> str:
         cells = [f"{text}\t{score:.4f}" if settings.scores else text for text, score in ranked[: settings.nbest]]
-        return "\t".join(cells) + "\n"
+        return "\t".join([*cells, derivation] if settings.derivation else cells) + "\n"
 
+    derivations = trained.derivations(lines) if settings.derivation else [""] * len(lines)
     found = trained.nbest(lines, beam=max(trained.search.beam, settings.nbest))
-    text = "".join(output_line(ranked) if of_line else "\n" for ranked, of_line in zip(found, tokens, strict=True))
+    text = "".join(
+        output_line(ranked, derivation) if of_line else "\n"
+        for of_line, ranked, derivation in zip(tokens, found, derivations, strict=True)
+    )
     if settings.output:
         write_text(settings.output, text)
     else:

@@ -51,7 +51,7 @@ def _module_of(target: str) -> str:
 
 def _targets(section: Any) -> Iterator[str]:
     if isinstance(section, dict):
-        if "_target_" in section:
+        if section.get("_target_"):
             yield str(section["_target_"])
         for value in section.values():
             yield from _targets(value)

@@ -22,7 +22,7 @@ INCIDENTAL = (
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.threads"),
     *("trainer.log_every", "trainer.save_every", "search.batch_tokens"),
 )
-NAMED_GROUPS = ("dataset", "model", "objective", "kernel", "noise", "augment")
+NAMED_GROUPS = ("dataset", "model", "objective", "kernel", "noise", "augment", "parser")
 
 
 def is_within(key: str, sections: Iterable[str]) -> bool:

@@ -45,6 +45,7 @@ class RunSettings(Settings):
     accept_changed_code: bool = False
     dataset: Dataset
     model: dict[str, Any]
+    parser: dict[str, Any]
     objective: Objective
     kernel: Partners
     noise: Noise
@@ -62,11 +63,12 @@ class RunSettings(Settings):
 
     @classmethod
     def of(cls, config: Config) -> "RunSettings":
-        built_apart = "model", "metric", "unused", LOOSE_MODEL_KEYS
+        built_apart = "model", "parser", "metric", "unused", LOOSE_MODEL_KEYS
         sections = {key: value for key, value in config.items() if key not in built_apart}
         values = build(sections, "", Settings)
         values["metric"] = build_metrics(config["metric"])
         values["model"] = config.get("model")  # It is built later, with the vocabulary.
+        values["parser"] = config["parser"]
         settings = construct(cls, values, "")
         if settings.is_network:
             settings._check_training()
@@ -113,7 +115,12 @@ class RunSettings(Settings):
 
         So can the metrics after the first, always. A change to the selecting set shows in its checksum.
         """
-        keys = ["evaluation.sets", "search.beam", "search.length_penalty"]  # The dev score is greedy.
+        keys = [
+            "evaluation.sets",
+            "search.beam",
+            "search.length_penalty",
+            "parser",
+        ]  # The dev score uses none of these.
         dataset_keys = [f"dataset.{field}" for field in self.dataset.scoring_fields]
         if self.selecting_set is None:
             return [*keys, *dataset_keys, "search", "metric", "evaluation.metrics"]
@@ -123,7 +130,7 @@ class RunSettings(Settings):
 
     def _check_training(self) -> None:
         if "kernel" not in self.unused:
-            check_readable(self.kernel.similarity, self.dataset.trees)
+            check_readable(self.kernel.similarity, self.dataset.learned_trees)
         monitor = self.evaluation.monitor
         if monitor is not None and not may_select_on(monitor):
             raise MetacompError(

@@ -10,6 +10,8 @@ from metacomp.experiments.config.composing import Config
 # Each config key that the first release lacked, with the value that behaves as that release did.
 # A key that has this value is no part of a run's identity. List every new key here, or stored runs are renamed.
 ADDED_KEYS: dict[str, Any] = {
+    "dataset.via": None,
+    "parser._target_": None,
     "metric.exact_match._target_": "metacomp.experiments.scoring.metrics.ExactMatch",
     "metric.execution._target_": "metacomp.experiments.scoring.metrics.Execution",
     "metric.bleu._target_": "metacomp.experiments.scoring.metrics.Bleu",
@@ -33,6 +35,7 @@ FIRST_METRICS = {
 
 def upgrade_config(stored: Config) -> Config:
     """A stored config, with the sections that later releases expect."""
+    stored = stored | {"parser": stored.get("parser", {"_target_": None})}
     if "unused" in stored:
         return stored
     metrics: Config = {name: {} for name in stored["evaluation"]["metrics"]}

@@ -16,7 +16,7 @@ from metacomp.experiments.report.statistics import SPREADS, estimate, holm, pair
 from metacomp.experiments.report.table import Cell, Difference, PValue, Score, Table
 from metacomp.experiments.scoring.base import metric_infos
 from metacomp.experiments.scoring.metrics import ExactMatch
-from metacomp.experiments.scoring.scores import EXACT_MATCH
+from metacomp.experiments.scoring.scores import EXACT_MATCH, SUBSET_TITLES
 
 
 class Analysis:
@@ -90,6 +90,8 @@ class Analysis:
         yield self._results()
         if len(self.methods) > 1:
             yield self._significance()
+        if subsets := self._subsets():
+            yield subsets
         if self.cases:
             yield self._cases()
         if self.comparison.grids:
@@ -166,6 +168,26 @@ class Analysis:
                 )
             shown = [None if p is None else PValue(p) for p in p_values]
             yield [method.name, self._title(name), difference, *shown, len(scores.keys() & base.keys())]
+
+    def _subsets(self) -> Table | None:
+        """The sources that a parser took, and those that an augmenter made or did not make."""
+        rows: list[list[Cell]] = []
+        metric = self.metric
+        if not any(
+            method.values(self.set, "subsets", each, metric) for method in self.methods for each in SUBSET_TITLES
+        ):
+            metric = EXACT_MATCH
+        for method in self.methods:
+            totals = method.values(self.set, "examples")
+            for subset, title in SUBSET_TITLES.items():
+                if sizes := method.values(self.set, "subsets", subset, "examples"):
+                    share = fmean(100 * size / totals[seed] for seed, size in sizes.items())
+                    rows.append(
+                        [method.name, title, share, self._score(method, self.set, "subsets", subset, metric=metric)]
+                    )
+        header = ["Method", "Sources", f"Share of {self.set} (%)", self.metrics[metric].unit]
+        caption = self._caption(metric, f" on parts of {self.set}")
+        return Table("subsets", "Parsed and augmented sources", caption, header, rows, left=2) if rows else None
 
     def _cases(self) -> Table:
         has_kinds = any(self.cases.values())

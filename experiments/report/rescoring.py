@@ -49,9 +49,9 @@ def _score(run: StoredRun, name: str, metric: Metric, database: bytes | None) ->
                 "Restore them, or choose a metric that the run was scored with."
             )
         predicted = PredictedSet(stored.examples, stored.predictions, database)
-        scored = score_set(predicted, {name: metric}, run.result["case_groups"])
+        scored = score_set(predicted, {name: metric}, run.result["case_groups"], stored.subsets)
         scores[name] = scored.scores[name]
-        for kind in "cases", "groups":
+        for kind in "cases", "groups", "subsets":
             for part, of_part in scored.scores.get(kind, {}).items():
                 scores.setdefault(kind, {}).setdefault(part, {}).update(of_part)
         run.computed_verdicts[set_name] = dict(scored.verdicts)

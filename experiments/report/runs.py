@@ -166,7 +166,7 @@ def _additions(config: Config) -> tuple[int, ...]:
     """How far a run is from plain training."""
     choices = config["choices"]
     objective = {"supervised": 0, "joint": 1}.get(used_choices(config).get("objective", ""), 2)
-    extras = sum(choices[group] != "none" for group in ("noise", "augment"))
+    extras = sum(choices.get(group, "none") != "none" for group in ("noise", "augment", "parser"))
     return objective + extras, choices["kernel"] != "uniform"
 
 

@@ -32,6 +32,10 @@ def check_runs(runs: Sequence[Run]) -> None:
         edited.update(check_code(run))
     for run in _one_of_each(runs, "dataset", "metric"):
         run.settings.check_metrics(run.data.corpus)
+    for run in _one_of_each(runs, "dataset", "parser"):
+        run.data.way_back  # noqa: B018 (Learning it checks that the targets can be restored.)
+        if run.config["parser"]["_target_"]:
+            build_predictor(run.config["parser"], "parser")
     if edited:
         log.warning("Keeping the training that was done before %s changed.", ", ".join(sorted(edited)))
 

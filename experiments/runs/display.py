@@ -12,6 +12,7 @@ from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.console import errors, print_table, results
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.scoring.base import MetricInfo, metric_infos
+from metacomp.experiments.scoring.scores import SUBSET_TITLES
 
 SAMPLES = 2
 SHORT_TARGET = 12
@@ -47,6 +48,7 @@ def scores(sets: Mapping[str, Any], metrics: Mapping[str, MetricInfo], notes: Ma
     rows = []
     for name, values in sets.items():
         rows.append(row(f"{name} ({notes[name]})" if name in notes else name, values))
+        rows += [row(f"  {SUBSET_TITLES[subset]}", numbers) for subset, numbers in values.get("subsets", {}).items()]
         if not is_part(name, sets):  # A part has the cases of the whole.
             parts = [*values.get("groups", {}).items(), *values.get("cases", {}).items()]
             rows += [row(f"  {part or '(no case)'}", numbers) for part, numbers in parts[:MOST_CASES]]

@@ -13,6 +13,7 @@ from pytorch_lightning import Trainer
 
 from metacomp.core.progress import progress
 from metacomp.experiments.config.composing import deciding_metric
+from metacomp.experiments.runs.assembly import with_way_back
 from metacomp.experiments.runs.checkpointer import Checkpointer
 from metacomp.experiments.runs.devices import describe_hardware, is_leader, lightning_hardware
 from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, sooner
@@ -22,6 +23,7 @@ from metacomp.experiments.scoring.base import PredictedSet
 from metacomp.experiments.scoring.scores import measure, predict_sets
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.decoding.network import Network
+from metacomp.lightning_modules.decoding.predictor import Predictor
 
 Summary = dict[str, Any]
 """What `result.json` says of the training: its steps, checkpoint, parameters, seconds and hardware."""
@@ -54,7 +56,7 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, title: str
     checkpointer = Checkpointer(
         run,
         every=sooner(evaluation.every_steps, evaluation.every_epochs, prepared.data) or ten_times_a_run,
-        dev_score=lambda: dev_score(run, as_predictor(run, prepared)),
+        dev_score=lambda: dev_score(run, with_way_back(as_predictor(run, prepared), run.data.way_back)),
         model_description={
             "model": settings.model | getattr(learner.model, "rebuild_with", {}),
             "vocabulary": prepared.vocabulary.fingerprint(),
@@ -101,7 +103,7 @@ def as_predictor(run: Run, prepared: PreparedNetwork, show_progress: bool = Fals
     return Network(prepared.learner.model, prepared.vocabulary, show_progress, run.settings.trainer.processes > 1)
 
 
-def dev_score(run: Run, network: Network) -> float:
+def dev_score(run: Run, network: Predictor) -> float:
     """The deciding metric on the monitored set. The search is greedy, whatever the final beam."""
     corpus, name, metric = run.data.corpus, str(run.settings.evaluation.monitor), run.settings.deciding_metric
     examples, predictions = corpus.evaluation[name], []

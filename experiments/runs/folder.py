@@ -23,7 +23,7 @@ from metacomp.experiments.scoring.scores import ScoredSet
 FORMAT = 1
 CONTENTS = (
     *("config.yaml", "result.json", "run.json", "vocabulary.json", "metrics.csv"),
-    *("checkpoints", "predictor", "predictions", "verdicts"),
+    *("checkpoints", "predictor", "parser", "way_back.json", "predictions", "verdicts"),
 )
 
 log = logging.getLogger(__name__)
@@ -62,6 +62,14 @@ class RunFolder:
     def predictor_path(self) -> Path:
         """Where a predictor that is not a network keeps what it learned."""
         return self.path / "predictor"
+
+    @property
+    def parser_path(self) -> Path:
+        return self.path / "parser"
+
+    @property
+    def way_back_path(self) -> Path:
+        return self.path / "way_back.json"
 
     @property
     def has_model(self) -> bool:
@@ -124,7 +132,7 @@ class RunFolder:
     def write_scored_sets(self, scored: Mapping[str, ScoredSet]) -> None:
         for name, each in scored.items():
             write_predictions(self.path / "predictions" / f"{name}.tsv", each.examples, each.predictions)
-            verdicts = json.dumps({"format": FORMAT, "verdicts": each.verdicts})
+            verdicts = json.dumps({"format": FORMAT, "verdicts": each.verdicts, "subsets": each.subsets})
             write_text(self.path / "verdicts" / f"{name}.json", verdicts + "\n")
 
     def remove_scored_set(self, name: str) -> None:
@@ -134,9 +142,12 @@ class RunFolder:
     def scored_set(self, name: str) -> ScoredSet:
         """A set's stored predictions and verdicts. It is empty if the predictions were not kept."""
         pairs = self.predictions(name)
-        stored = (self._read(f"verdicts/{name}.json") or {}).get("verdicts", {})
-        verdicts = {metric: each for metric, each in stored.items() if len(each) == len(pairs)}
-        return ScoredSet([example for example, _ in pairs], [guess for _, guess in pairs], verdicts)
+        stored = self._read(f"verdicts/{name}.json") or {}
+        verdicts, subsets = (
+            {key: each for key, each in stored.get(part, {}).items() if len(each) == len(pairs)}
+            for part in ("verdicts", "subsets")
+        )
+        return ScoredSet([example for example, _ in pairs], [guess for _, guess in pairs], verdicts, subsets)
 
     def predictions(self, name: str) -> list[tuple[Example, str]]:
         """Each example of a set with its prediction, or nothing if the file is gone."""

@@ -40,12 +40,12 @@ def start_like(model: nn.Module, smaller: nn.Module) -> None:
             weights[tuple(map(slice, theirs.shape))] = theirs
 
 
-def build_predictor(section: Config) -> Predictor:
-    cls = target_class(section, "model", Predictor)
+def build_predictor(section: Config, key: str = "model") -> Predictor:
+    cls = target_class(section, key, Predictor)
     # An experiment may set sizes for a network. They are no more a predictor's concern than the optimizer is.
     ignored = set(PRESET_SIZES) - set(inspect.signature(cls).parameters)
-    section = {key: value for key, value in section.items() if key not in ignored}
-    return build(section, "model", (Predictor, Settings))
+    section = {name: value for name, value in section.items() if name not in ignored}
+    return build(section, key, (Predictor, Settings))
 
 
 def load_network(folder: RunFolder, names: Sequence[str | Path], device: str = "cpu") -> Network:
@@ -61,9 +61,9 @@ def load_network(folder: RunFolder, names: Sequence[str | Path], device: str = "
     return Network(model.to(device).eval(), vocabulary)
 
 
-def load_predictor(folder: RunFolder, section: Config) -> Predictor:
-    if not folder.predictor_path.is_dir():
-        raise MetacompError(f"There is no folder {folder.predictor_path}. Restore it, or train again in a new folder.")
-    predictor = build_predictor(section)
-    predictor.load(folder.predictor_path)
+def load_predictor(folder: Path, section: Config, key: str = "model") -> Predictor:
+    if not folder.is_dir():
+        raise MetacompError(f"There is no folder {folder}. Restore it, or train again in a new folder.")
+    predictor = build_predictor(section, key)
+    predictor.load(folder)
     return predictor

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass
 
-from metacomp.datamodules.augment.base import new_examples
 from metacomp.datamodules.batching.datamodule import PairedDataModule
 from metacomp.datamodules.example import Example, NewExamples
 from metacomp.datamodules.vocabulary import Vocabulary
@@ -45,11 +44,11 @@ def prepare(run: Run) -> PreparedNetwork | PreparedPredictor:
         groups = [group for group in ("model", "objective", "kernel", "noise") if choices.get(group, "none") != "none"]
         method = " ".join(f"{group}={choices[group]}" for group in groups)
         log.info("%s: %s steps, with %s.", method, f"{prepared.steps:,}", prepared.data.describe())
-        check_sources(Network(prepared.learner.model, prepared.vocabulary), run.data.corpus.evaluation)
+        check_sources(Network(prepared.learner.model, prepared.vocabulary), run.data.learned.evaluation)
         _warn_of_long_targets(run, prepared.vocabulary)
         return prepared
     predictor = build_predictor(run.settings.model)
-    examples = [*run.data.corpus.train, *(example for group in _new_examples(run) for example in group.examples)]
+    examples = [*run.data.learned.train, *(example for group in run.new_examples() for example in group.examples)]
     name = type(predictor).__name__
     log.info("Fitting %s to %s examples. It takes no objective, noise or optimizer.", name, f"{len(examples):,}")
     return PreparedPredictor(predictor, examples)
@@ -59,14 +58,14 @@ def prepare_network(run: Run) -> PreparedNetwork:
     settings = run.settings
     model = build_network(settings.model, run.data.vocabulary, settings.seed)
     check_settings_are_read(model, run.config)
-    groups = _new_examples(run)
+    groups = run.new_examples()
     vocabulary = _vocabulary(run, groups)
     if vocabulary.fingerprint() != run.data.vocabulary.fingerprint():
         smaller, model = model, build_network(settings.model, vocabulary, settings.seed)
         start_like(model, smaller)
 
     data = PairedDataModule(
-        run.data.corpus.train,
+        run.data.learned.train,
         vocabulary,
         settings.kernel,
         seed=settings.seed,
@@ -74,7 +73,7 @@ def prepare_network(run: Run) -> PreparedNetwork:
         noise=settings.noise,
         paired=settings.objective.paired,
         new_examples=groups,
-        trees=settings.dataset.trees,
+        trees=settings.dataset.learned_trees,
         cache_dir=settings.store.cache_dir,
         threads=settings.trainer.threads,  # By default all cores, since the jobs that share the cache wait for it.
     )
@@ -93,10 +92,6 @@ def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> i
     return min((limit for limit in limits if limit is not None), default=None)
 
 
-def _new_examples(run: Run) -> list[NewExamples]:
-    return new_examples(run.settings.augment, run.data.corpus, run.settings.store.cache_dir)
-
-
 def _vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
     """With the tokens that only new examples have. A run that resumes keeps the vocabulary that it began with."""
     if not groups or has_own_vocabulary(run.settings):
@@ -107,7 +102,7 @@ def _vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
 
 
 def _warn_of_long_targets(run: Run, vocabulary: Vocabulary) -> None:
-    for name, examples in run.data.corpus.evaluation.items():
+    for name, examples in run.data.learned.evaluation.items():
         too_long = 0
         for example in examples:
             source = vocabulary.encode_source(example.source)

@@ -8,8 +8,11 @@ from typing import Any
 
 from metacomp.core.code import CodeHashes
 from metacomp.core.files import digest
-from metacomp.datamodules.example import Corpus, Example
+from metacomp.core.words import Words
+from metacomp.datamodules.augment.base import new_examples
+from metacomp.datamodules.example import Corpus, Example, NewExamples
 from metacomp.datamodules.summary import SetSummary, summarise
+from metacomp.datamodules.targets.variable_free import WayBack, learn_way_back
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.building import code_behind
 from metacomp.experiments.config.composing import Config, deciding_metric
@@ -30,6 +33,15 @@ class Data:
         return self._settings.dataset.load(self._settings.store)
 
     @cached_property
+    def learned(self) -> Corpus:
+        """With the targets in the form that models learn."""
+        return self._settings.dataset.as_learned(self.corpus)
+
+    @cached_property
+    def way_back(self) -> WayBack | None:
+        return None if self._settings.dataset.via is None else learn_way_back(self.corpus.train, self.learned.train)
+
+    @cached_property
     def checksums(self) -> dict[str, str]:
         return self.corpus.checksums()
 
@@ -44,11 +56,11 @@ class Data:
         settings = self._settings
         if has_own_vocabulary(settings):
             return settings.model_class.own_vocabulary(settings.model)
-        return Vocabulary.learn(self.corpus.train, settings.dataset.tokens, settings.dataset.bpe_size)
+        return Vocabulary.learn(self.learned.train, settings.dataset.tokens, settings.dataset.bpe_size)
 
     @cached_property
     def summary(self) -> dict[str, SetSummary]:
-        return summarise(self.corpus, self.vocabulary)
+        return summarise(self.learned, self.vocabulary)
 
 
 def has_own_vocabulary(settings: RunSettings) -> bool:
@@ -98,6 +110,15 @@ class Run:
     @property
     def code(self) -> CodeHashes:
         return self.model_code | self.metric_code
+
+    def new_examples(self) -> list[NewExamples]:
+        return new_examples(self.settings.augment, self.data.learned, self.settings.store.cache_dir)
+
+    def new_sources(self) -> set[Words]:
+        return {
+            example.source
+            for example in self.settings.augment.of_corpus(self.data.learned, self.settings.store.cache_dir)
+        }
 
     @property
     def scored_sets(self) -> dict[str, Sequence[Example]]:

@@ -1,16 +1,19 @@
 """Bringing one run to its end: prepare, fit and score, or whichever of them is left."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.runs import display
+from metacomp.experiments.runs.assembly import assemble
 from metacomp.experiments.runs.checking import check_folder
 from metacomp.experiments.runs.devices import (
     check_hardware,
@@ -29,6 +32,7 @@ from metacomp.experiments.runs.record import copy_twin_training, training_summar
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.score import needs_model, reusable_predictions, score, write_result
 from metacomp.experiments.runs.tracking import job_details, log_results, wandb_session
+from metacomp.experiments.scoring.scores import ScoredSet
 from metacomp.lightning_modules.decoding.predictor import Predictor
 
 log = logging.getLogger(__name__)
@@ -66,7 +70,8 @@ def _follow(run: Run, gpu: int | None) -> None:
     prepared = prepare(run)
     assert isinstance(prepared, PreparedNetwork)
     fit_network(run, prepared, gpu, "", None)
-    score(run, as_predictor(run, prepared), {})
+    with TemporaryDirectory() as scratch:
+        score(run, assemble(run, as_predictor(run, prepared), Path(scratch)), {})
 
 
 def _lead(run: Run, needs_training: bool, gpu: int | None, job: str | None) -> None:
@@ -100,34 +105,40 @@ def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gp
     record = updated_record(run, model_runs=True)
     run.folder.write_config(run.config)
     run.folder.write("run.json", record)
-    predictor: Predictor
+    if run.data.way_back:
+        run.data.way_back.save(run.folder.way_back_path)
+    model: Predictor
     with _tracked(run, record["id"]) as wandb_run:
         if isinstance(prepared, PreparedNetwork):
             prepared.vocabulary.save(run.folder.vocabulary_path)
             summary = fit_network(run, prepared, gpu, title, wandb_run)
-            predictor = as_predictor(run, prepared, show_progress=True)
+            model = as_predictor(run, prepared, show_progress=True)
         else:
             summary = fit_predictor(run, prepared)
-            predictor = load_predictor(run.folder, run.settings.model)
+            model = load_predictor(run.folder.predictor_path, run.settings.model)
         run.folder.write("run.json", record | {"training": summary})
-        scored = score(run, predictor, {})
-        log_results(wandb_run, scored, deciding_metric(run.config))
-    write_result(run, scored, model_ran=True)
+        _score_and_write(run, model, {}, wandb_run)
 
 
 def _score_again(run: Run, gpu: int | None) -> None:
     log.info("%s is trained already. Scoring it with the present settings.", run.folder.path)
     reused = reusable_predictions(run)
-    predictor = _trained_predictor(run, gpu) if needs_model(run, reused) else None
-    scored = score(run, predictor, reused)
+    model = _trained_model(run, gpu) if needs_model(run, reused) else None
     with _tracked(run, updated_record(run, model_runs=False)["id"]) as wandb_run:
+        _score_and_write(run, model, reused, wandb_run)
+
+
+def _score_and_write(run: Run, model: Predictor | None, reused: Mapping[str, ScoredSet], wandb_run: Any) -> None:
+    with TemporaryDirectory() as scratch:
+        parser_folder = Path(scratch)
+        scored = score(run, None if model is None else assemble(run, model, parser_folder), reused)
         log_results(wandb_run, scored, deciding_metric(run.config))
-    write_result(run, scored, model_ran=predictor is not None)
+        write_result(run, scored, None if model is None else parser_folder)
 
 
-def _trained_predictor(run: Run, gpu: int | None) -> Predictor:
+def _trained_model(run: Run, gpu: int | None) -> Predictor:
     if not run.settings.is_network:
-        return load_predictor(run.folder, run.settings.model)
+        return load_predictor(run.folder.predictor_path, run.settings.model)
     device = f"cuda:{gpu or 0}" if run.settings.trainer.cuda else "cpu"
     network = load_network(run.folder, [run.settings.evaluation.checkpoint], device)
     return replace(network, show_progress=True)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from metacomp.core.words import to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.building import code_behind, construct, target_class
+from metacomp.experiments.runs.assembly import assemble_stored
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.models import load_network, load_predictor
 from metacomp.experiments.runs.provenance import modules_that_differ
@@ -32,13 +34,22 @@ class TrainedRun:
     result: dict[str, Any]
     path: Path | None = None
 
-    @property
+    @cached_property
     def predictor(self) -> Predictor:
-        return self.model if self.vocabulary is None else Network(self.model, self.vocabulary)
+        """The model, with the run's parser and its way back to the published targets, if it has those."""
+        model = self.model if self.vocabulary is None else Network(self.model, self.vocabulary)
+        return model if self.path is None else assemble_stored(RunFolder(self.path), self.config, model)
 
     def predict(self, sentences: Iterable[str], **search: Any) -> list[str]:
         """The best prediction for each sentence. Keywords such as `beam` replace the run's search settings."""
         return [best[0].text for best in self.nbest(sentences, **search)]
+
+    def derivations(self, sentences: Iterable[str]) -> list[str]:
+        """How the run's grammar derives each sentence, or "" where it does not."""
+        found = [self.predictor.explain(to_words(sentence)) for sentence in sentences]
+        if None in found:
+            raise MetacompError("This run has no derivations to show. They come with model=grammar or parser=grammar.")
+        return [each or "" for each in found]
 
     def nbest(self, sentences: Iterable[str], **search: Any) -> list[list[Prediction]]:
         """Up to `beam` predictions for each sentence, best first, each with its score."""
@@ -62,14 +73,15 @@ def load_run(
         raise MetacompError(f"{path} is not a run folder. {cure}")
     if not result and not checkpoint:
         raise MetacompError(f"The run in {path} is not finished. Repeat its training command, or set checkpoint=last.")
-    if edited := modules_that_differ(code_behind(config["model"]), folder):
+    if edited := modules_that_differ(code_behind({key: config[key] for key in ("model", "parser")}), folder):
         log.warning("Your module %s has changed since it made %s, so its predictions may differ.", edited[0], path)
     search = Search(**record["search"])
 
     if issubclass(target_class(config["model"], "model", (nn.Module, Predictor)), Predictor):
         if checkpoint:
             raise MetacompError(f"The run in {path} is not a network, so it has no checkpoints. Leave checkpoint out.")
-        return TrainedRun(load_predictor(folder, config["model"]), None, search, config, result, folder.path)
+        predictor = load_predictor(folder.predictor_path, config["model"])
+        return TrainedRun(predictor, None, search, config, result, folder.path)
     checkpoint = checkpoint or result["checkpoint"]["name"]
     network = load_network(folder, [checkpoint] if isinstance(checkpoint, str | Path) else checkpoint, device)
     return TrainedRun(network.model, network.vocabulary, search, config, result, folder.path)

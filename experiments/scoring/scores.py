@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from statistics import fmean
 from typing import Any
 
@@ -16,7 +17,14 @@ from metacomp.lightning_modules.decoding.predictor import Predictor, Search, ran
 EXACT_MATCH = "exact_match"
 """Every set is scored by it, whichever other metrics are named."""
 
-RESERVED_NAMES = ("examples", "cases", "groups", "signatures")
+PARSED, AMONG_NEW, NOT_AMONG_NEW = "parsed", "among_new", "not_among_new"
+SUBSET_TITLES = {
+    PARSED: "parsed",
+    AMONG_NEW: "among the new examples",
+    NOT_AMONG_NEW: "not among the new examples",
+}
+
+RESERVED_NAMES = ("examples", "cases", "groups", "subsets", "signatures")
 """These stand beside the metrics' names in a set's scores."""
 
 
@@ -26,6 +34,8 @@ class ScoredSet:
     predictions: Sequence[str]
     verdicts: Mapping[str, Sequence[Verdict]] = field(default_factory=dict)
     """For each metric that has them."""
+    subsets: Mapping[str, Sequence[bool]] = field(default_factory=dict)
+    """For each subset that is scored apart, which examples are in it."""
     scores: dict[str, Any] = field(default_factory=dict)
     """As `result.json` holds them."""
 
@@ -57,6 +67,12 @@ def predict_sets(predictor: Predictor, sets: Mapping[str, Sequence[Example]], se
     return {name: [ranked[example.source][0].text for example in examples] for name, examples in sets.items()}
 
 
+def parsed_subset(predictor: Predictor, examples: Sequence[Example]) -> dict[str, Sequence[bool]]:
+    """Nothing, unless the predictor is a parser or has one."""
+    parsed = [predictor.parses(example.source) for example in examples]
+    return {} if None in parsed else {PARSED: list(map(bool, parsed))}
+
+
 def measure(name: str, metric: Metric, predicted: PredictedSet) -> Measurement:
     measured = metric.measure(predicted)
     if not math.isfinite(measured.score):
@@ -65,7 +81,10 @@ def measure(name: str, metric: Metric, predicted: PredictedSet) -> Measurement:
 
 
 def score_set(
-    predicted: PredictedSet, metrics: Mapping[str, Metric], case_groups: Mapping[str, Sequence[str]]
+    predicted: PredictedSet,
+    metrics: Mapping[str, Metric],
+    case_groups: Mapping[str, Sequence[str]],
+    subsets: Mapping[str, Sequence[bool]] | None = None,
 ) -> ScoredSet:
     scores: dict[str, Any] = {"examples": len(predicted.examples)}
     verdicts = {}
@@ -94,4 +113,7 @@ def score_set(
         for group, cases in case_groups.items():
             if rows := [row for case in cases for row in rows_of_case.get(case, [])]:
                 scores.setdefault("groups", {})[group] = score_rows(rows)
-    return ScoredSet(predicted.examples, predicted.predictions, verdicts, scores)
+    for subset, is_member in (subsets or {}).items():
+        rows = list(compress(range(len(is_member)), is_member))
+        scores.setdefault("subsets", {})[subset] = score_rows(rows) if rows else {"examples": 0}
+    return ScoredSet(predicted.examples, predicted.predictions, verdicts, subsets or {}, scores)

@@ -47,6 +47,14 @@ class Predictor:
         """Each target's negative log-likelihood. Only the `loss` metric needs it."""
         raise MetacompError(f"{type(self).__name__} gives no losses. Choose another metric than loss.")
 
+    def parses(self, source: Words) -> bool | None:
+        """For a parser: whether it has an answer. The sources that it parses are then also scored apart."""
+        return None
+
+    def explain(self, source: Words) -> str | None:
+        """For a parser: how it came to its answer, on one line."""
+        return None
+
     def tokens(self, source: Words) -> Sequence[str]:
         """What it cuts a source into. The limit on a source's length counts these."""
         return source

@@ -1,0 +1,2 @@
+similarity:
+  _target_: metacomp.datamodules.grammar.kernel.DerivationKernel

@@ -1,0 +1,66 @@
+"""Predictors that are made of others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from metacomp.core.words import Words
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.targets.logical_form import without_variables
+from metacomp.datamodules.targets.variable_free import WayBack
+from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search, ranked_predictions
+
+
+@dataclass(frozen=True)
+class _Wrapper(Predictor):
+    model: Predictor
+
+    def losses(self, examples: Sequence[Example]) -> Sequence[float]:
+        return self.model.losses(examples)
+
+    def tokens(self, source: Words) -> Sequence[str]:
+        return self.model.tokens(source)
+
+    def knows(self, token: str) -> bool:
+        return self.model.knows(token)
+
+    def parses(self, source: Words) -> bool | None:
+        return self.model.parses(source)
+
+    def explain(self, source: Words) -> str | None:
+        return self.model.explain(source)
+
+
+@dataclass(frozen=True)
+class WithParser(_Wrapper):
+    """The parser answers where it can, and the model elsewhere."""
+
+    parser: Predictor
+
+    def predict(self, sources: Sequence[Words], search: Search) -> list[list[Prediction]]:
+        answers = dict(zip(sources, ranked_predictions(self.parser, sources, search), strict=True))
+        left = [source for source, ranked in answers.items() if not ranked[0].text]
+        answers |= zip(left, ranked_predictions(self.model, left, search), strict=True)
+        return [answers[source] for source in sources]
+
+    def parses(self, source: Words) -> bool | None:
+        return self.parser.parses(source)
+
+    def explain(self, source: Words) -> str | None:
+        return self.parser.explain(source)
+
+
+@dataclass(frozen=True)
+class ViaVariableFree(_Wrapper):
+    """The model writes variable-free forms, and these are turned into the published ones."""
+
+    way_back: WayBack
+
+    def predict(self, sources: Sequence[Words], search: Search) -> list[list[Prediction]]:
+        answers = zip(sources, ranked_predictions(self.model, sources, search), strict=True)
+        return [
+            [Prediction(self.way_back.restore(source, text), score) for text, score in ranked]
+            for source, ranked in answers
+        ]
+
+    def losses(self, examples: Sequence[Example]) -> Sequence[float]:
+        return self.model.losses(without_variables(examples))
