@@ -15,7 +15,7 @@ from metacomp.datamodules.grammar.lexicon import cut_template, find_lexicon
 from metacomp.datamodules.grammar.rules import Alphabet, Rule
 
 SWAPS_FOR_AN_EXAMPLE = 2
-ATTEMPTS_FOR_A_SWAP = 5
+ATTEMPTS_FOR_A_SWAP = 20
 
 
 class LexiconSwap(Augmenter):
@@ -45,9 +45,11 @@ class LexiconSwap(Augmenter):
         known = {pair.source for pair in pairs}
         new: dict[str, str] = {}
         for _ in range(ATTEMPTS_FOR_A_SWAP * wanted):
+            if len(new) == wanted:
+                break
             source, target = rng.choice(pairs)
             words = [word for word in source if word in lexicon and lexicon[word] in target and of_its_type(word)]
-            if not words or len(new) == wanted:
+            if not words:
                 continue
             word = rng.choice(words)
             other = rng.choice(of_its_type(word))

@@ -56,7 +56,7 @@ def all_examples(store: BenchmarkStore) -> list[Example]:
 
 
 def _hide_entities(question: str, query: str, states: dict[str, str]) -> tuple[str, str]:
-    """Each entity that the question names becomes m0, m1 and so on, on both sides. The longest in the query come first."""
+    """Each entity that the question names becomes m0, m1 and so on, on both sides, the longest first."""
     named = [(name, entity) for entity in ENTITY.findall(query) for name in _names(entity, states)]
     hidden = 0
     for name, entity in sorted(named, key=lambda pair: (-len(pair[1]), -len(pair[0]))):

@@ -4,21 +4,24 @@ import threading
 from collections import Counter
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from typing import get_args
 
 import pytest
 from support import DATA, commands
 
 from metacomp.core.errors import MetacompError
-from metacomp.datamodules.datasets import scan
+from metacomp.datamodules.datasets import funql, scan
 from metacomp.datamodules.datasets import store as store_module
 from metacomp.datamodules.datasets.base import hold_out
-from metacomp.datamodules.datasets.cogs import Cogs, CogsFolder
+from metacomp.datamodules.datasets.cogs import Cogs, CogsFolder, RecogsPositional
 from metacomp.datamodules.datasets.geoquery import GeoQuery
 from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.datasets.translation import FairseqFolder, Multi30k
+from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.readers import FileLayout
 from metacomp.datamodules.targets.logical_form import variable_free
 from metacomp.datamodules.targets.trees import target_tree
+from metacomp.datamodules.targets.variable_free import WayBack
 
 
 def sizes(corpus):
@@ -142,3 +145,52 @@ def test_local_files_are_checked_too(server, tmp_path):
     (tmp_path / "set/f").write_bytes(b"edited")
     with pytest.raises(MetacompError, match="checksum of the published"):
         BenchmarkStore(tmp_path, tmp_path).read("set/f")
+
+
+def test_geoquery_in_funql_is_what_shaw_et_al_made(store):
+    expected = lzma.decompress((DATA / "geoquery_funql/expected.tsv.xz").read_bytes()).decode().splitlines()
+    assert funql.all_examples(store) == [Example.from_text(*line.split("\t")) for line in expected]
+    sizes = {}
+    for split in get_args(funql.GeoQueryFunql.model_fields["split"].annotation):
+        corpus = funql.GeoQueryFunql(name="", split=split).read(store)
+        sizes[split] = [len(corpus.train), *map(len, corpus.evaluation.values())]
+    assert [sum(each) for each in sizes.values()] == [880] * 11
+    assert (sizes["nqg_standard"], sizes["csl_length"]) == ([600, 280], [440, 110, 330])
+
+
+def test_recogs_in_its_positional_version(store):
+    corpus = RecogsPositional(name="").load(store)
+    assert [len(corpus.train), *map(len, corpus.evaluation.values())] == [27_227, 3_000, 3_000, 21_000]
+    assert [len(cases) for cases in corpus.case_groups.values()] == [18, 3]
+
+
+@pytest.mark.parametrize("revision", [2020, 2022])
+def test_the_way_back_restores_every_published_form(store, revision):
+    """A word that train lacks is taken for its own lemma, which is right for all of COGS's."""
+    corpus = Cogs(name="", revision=revision).load(store)
+    way_back = WayBack.learn(corpus.train)
+    sets = [corpus.train, *corpus.evaluation.values()] if revision == 2022 else [corpus.evaluation["gen"]]
+    for example in dict.fromkeys(example for examples in sets for example in examples):
+        assert way_back.restore(example.source, " ".join(variable_free(example))) == example.texts()[1]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        "",
+        "want ( agent = * cat , xcomp = sleep ( agent = * cat )",
+        "want ( agent = * cat , xcomp = sleep ( agent = * cat ) ) )",
+        "want ( agent = cat , xcomp = sleep ( agent = cat ) )",
+        "want ( agent = * cat , xcomp = sleep ( agent = * dog ) )",
+        "want ( theme = * cat , xcomp = sleep ( agent = * cat ) )",
+        "sleep ( agent = * cat , xcomp = want ( agent = * cat ) )",
+        "a ( b = " * 500,
+    ],
+)
+def test_the_way_back_makes_no_wrong_prediction_right(wrong):
+    gold = "* cat ( x _ 1 ) ; want . agent ( x _ 2 , x _ 1 ) AND "
+    gold += "want . xcomp ( x _ 2 , x _ 4 ) AND sleep . agent ( x _ 4 , x _ 1 )"
+    example = Example.from_text("The cat wanted to sleep .", gold)
+    way_back = WayBack.learn([example])
+    assert way_back.restore(example.source, "want ( agent = * cat , xcomp = sleep ( agent = * cat ) )") == gold
+    assert way_back.restore(example.source, wrong) != gold

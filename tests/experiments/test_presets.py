@@ -27,11 +27,16 @@ def settings_of(word):
 
 @pytest.mark.parametrize("word", options("dataset"))
 def test_each_dataset_has_its_own_name(word):
-    assert f"dataset={settings_of(word).dataset.name}" == word
+    assert f"dataset={settings_of(word).dataset.name}".removesuffix("_nqg_standard") == word
 
 
 @pytest.mark.parametrize(
-    "word", [w for w in options("experiment", "model", "optimizer", "trainer") if "pretrained" not in w]
+    "word",
+    [
+        w
+        for w in options("experiment", "model", "optimizer", "trainer")
+        if w not in ("model=pretrained", "model=grammar")
+    ],
 )
 def test_each_preset_takes_a_step(word):
     settings = settings_of(word)
