@@ -3,12 +3,18 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
 from metacomp.core.errors import MetacompError
+
+TRAIN_AGAIN = "delete the run's folder and train again"
+REPEAT_COMMAND = "repeat the run's training command, which writes it again"
 
 
 @contextmanager
@@ -30,18 +36,49 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
+def write_output(path: Path, text: str) -> None:
+    """Write to a path that the user named. A link stays a link, and a pipe a pipe."""
+    if path.exists() and not path.is_file():
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            stream.write(text)
+        return
+    target = path.resolve()
+    with replacing(target) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+        if target.exists():
+            shutil.copymode(target, scratch)
+
+
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """Read a JSON record. Refuse it if it is damaged, or if its `format` is later than `newest`."""
+def with_checksum(version: int, content: dict[str, Any]) -> dict[str, Any]:
+    """A record in which `read_versioned` notices any change."""
+    return {"format": version, "checksum": digest(content), **content}
+
+
+def read_versioned(path: Path, newest: int, shape: type[BaseModel], cure: str) -> dict[str, Any]:
+    """Read a JSON record. Refuse it if its `format` is later than `newest`, or if it is missing or damaged.
+
+    `shape` has the fields that every such record has. `cure` says what else helps than restoring the file.
+    """
+    advice = f"Restore it from a copy, or {cure}."
+    if not path.is_file():
+        raise MetacompError(f"There is no file {path}. {advice}")
     try:
         record = json.loads(path.read_bytes())
         if record["format"] > newest:
             raise MetacompError(f"{path} has format {record['format']}, from a later release. Upgrade metacomp.")
-    except (ValueError, KeyError, TypeError) as error:
-        raise MetacompError(f"{path} is damaged ({error}). Restore it, or delete it and run again.") from error
+        shape.model_validate(record, strict=True)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise MetacompError(f"{path} is damaged: {place} is missing or wrong. {advice}") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise MetacompError(f"{path} is damaged ({error}). {advice}") from error
+    content = {key: value for key, value in record.items() if key not in ("format", "checksum")}
+    if "checksum" in record and record["checksum"] != digest(content):
+        raise MetacompError(f"{path} is damaged, or has been edited. {advice}")
     return record
 
 

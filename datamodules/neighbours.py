@@ -8,8 +8,8 @@ from typing import Any
 from metacomp.core.cache import default_cache_dir
 from metacomp.core.errors import MetacompError
 from metacomp.datamodules.example import Example
+from metacomp.datamodules.segmenters import Characters
 from metacomp.datamodules.targets.trees import TreeFormat, is_tree, target_tree
-from metacomp.datamodules.vocabulary import Characters
 from metacomp.kernels.base import Kernel
 from metacomp.kernels.cache import cached_neighbours
 from metacomp.kernels.top_k import Neighbours

@@ -18,10 +18,13 @@ class SetSummary(NamedTuple):
     duplicates: int
     in_train: int | None
     """Examples whose source is also in train."""
+    targets_in_train: int | None
+    first: Example
 
 
 def summarise(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, SetSummary]:
     trained_on = {example.source for example in corpus.train}
+    trained_targets = {example.target for example in corpus.train}
 
     def summarise_set(examples: Sequence[Example], is_train: bool) -> SetSummary:
         sources = _measure(vocabulary.encode_source(example.source) for example in examples)
@@ -34,6 +37,8 @@ def summarise(corpus: Corpus, vocabulary: Vocabulary) -> dict[str, SetSummary]:
             unseen=(sources.unseen, targets.unseen),
             duplicates=len(examples) - len(distinct),
             in_train=None if is_train else sum(example.source in trained_on for example in examples),
+            targets_in_train=None if is_train else sum(example.target in trained_targets for example in examples),
+            first=examples[0],
         )
 
     evaluation = {name: summarise_set(examples, is_train=False) for name, examples in corpus.evaluation.items()}

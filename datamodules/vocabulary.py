@@ -1,111 +1,24 @@
-"""Words to tokens to ids, and back."""
+"""Words to ids, and back."""
 
 import base64
-import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
-import sentencepiece
+from pydantic import BaseModel
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import digest, read_versioned, write_json
+from metacomp.core.files import REPEAT_COMMAND, digest, read_versioned, with_checksum, write_json
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
+from metacomp.datamodules.segmenters import SEGMENTERS, BytePairs, Segmenter
 
 FORMAT = 1
 
 # The special tokens are ids with no spelling, so a user's "<pad>" is just a word.
 PAD, BOS, EOS, UNK = range(4)
 SPECIALS = 4
-
-
-class Segmenter:
-    """Cuts words into tokens. This one keeps them whole."""
-
-    kind = "words"
-
-    def __init__(self, model: bytes = b"") -> None:
-        self.model = model
-
-    def split(self, words: Words) -> Sequence[str]:
-        return words
-
-    def join(self, tokens: Sequence[str]) -> Words:
-        return tuple(tokens)
-
-
-class Characters(Segmenter):
-    kind = "characters"
-
-    def split(self, words: Words) -> Sequence[str]:
-        return tuple(" ".join(words))
-
-    def join(self, tokens: Sequence[str]) -> Words:
-        return tuple("".join(tokens).split())
-
-
-class BytePairs(Segmenter):
-    kind = "bpe"
-
-    def __init__(self, model: bytes) -> None:
-        super().__init__(model)
-        self.processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-
-    @classmethod
-    def learn(cls, examples: Sequence[Example], size: int) -> "BytePairs":
-        """Merges learned on sources and targets together."""
-        model = io.BytesIO()
-        try:
-            sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=(" ".join(side) for e in examples for side in (e.source, e.target)),
-                model_writer=model,
-                model_type="bpe",
-                vocab_size=size,
-                hard_vocab_limit=False,
-                character_coverage=1.0,
-                normalization_rule_name="identity",
-                max_sentence_length=1_000_000,
-                unk_piece="<\t>",
-                bos_id=-1,
-                eos_id=-1,
-                minloglevel=2,
-            )
-        except RuntimeError as error:
-            raise MetacompError(f"dataset.bpe_size={size} cannot hold the text's characters. Raise it.") from error
-        return cls(model.getvalue())
-
-    def split(self, words: Words) -> Sequence[str]:
-        return self.processor.encode(" ".join(words), out_type=str)
-
-    def join(self, tokens: Sequence[str]) -> Words:
-        return tuple("".join(tokens).replace("\u2581", " ").split())
-
-
-class PretrainedPieces(Segmenter):
-    """A Hugging Face tokenizer, kept whole as its JSON."""
-
-    kind = "pretrained"
-
-    def __init__(self, model: bytes) -> None:
-        from tokenizers import Tokenizer
-
-        super().__init__(model)
-        self.tokenizer = Tokenizer.from_buffer(model)
-        self.tokenizer.encode_special_tokens = True  # A user's "</s>" is just text.
-
-    def split(self, words: Words) -> Sequence[str]:
-        return self.tokenizer.encode(" ".join(words), add_special_tokens=False).tokens
-
-    def join(self, tokens: Sequence[str]) -> Words:
-        return tuple(self.tokenizer.decoder.decode(list(tokens)).split())
-
-    def pieces(self) -> list[str]:
-        return [self.tokenizer.id_to_token(number) or "" for number in range(self.tokenizer.get_vocab_size())]
-
-
-SEGMENTERS = {segmenter.kind: segmenter for segmenter in (Segmenter, Characters, BytePairs, PretrainedPieces)}
 
 
 class TokenTable:
@@ -120,6 +33,12 @@ class TokenTable:
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
         return [self.ids.get(token, UNK) for token in tokens]
+
+
+class _Stored(BaseModel):
+    segmenter: dict[str, str]
+    source: list[str]
+    target: list[str]
 
 
 class Vocabulary:
@@ -148,6 +67,15 @@ class Vocabulary:
         target = extend(self.target, (example.target for example in examples))
         return type(self)(source, target, self.segmenter)
 
+    def completed(self, examples: Sequence[Example]) -> Self:
+        """A pretrained tokenizer's vocabulary, with the characters that it lacks. Any other stays as it is."""
+        if not self.segmenter.pieces():
+            return self
+        both = self.extended(examples)
+        missing = {*both.source.tokens, *both.target.tokens} - set(self.target.ids)
+        tokens = self.target.tokens + sorted(missing)
+        return type(self)(tokens, tokens, self.segmenter)
+
     def encode_source(self, words: Words) -> list[int]:
         return self.source.encode(self.segmenter.split(words))
 
@@ -167,10 +95,13 @@ class Vocabulary:
     def save(self, path: Path) -> None:
         segmenter = {"kind": self.segmenter.kind, "model": base64.b64encode(self.segmenter.model).decode()}
         sides = {"source": self.source.tokens, "target": self.target.tokens}
-        write_json(path, {"format": FORMAT, "segmenter": segmenter, **sides})
+        write_json(path, with_checksum(FORMAT, {"segmenter": segmenter, **sides}))
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
-        record = read_versioned(path, FORMAT)
-        segmenter = SEGMENTERS[record["segmenter"]["kind"]](base64.b64decode(record["segmenter"]["model"]))
+        record = read_versioned(path, FORMAT, _Stored, REPEAT_COMMAND)
+        try:
+            segmenter = SEGMENTERS[record["segmenter"]["kind"]](base64.b64decode(record["segmenter"]["model"]))
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise MetacompError(f"{path} is damaged ({error}). Restore it from a copy, or {REPEAT_COMMAND}.") from error
         return cls(record["source"], record["target"], segmenter)

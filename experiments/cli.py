@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 from metacomp.core.errors import MetacompError
+from metacomp.core.memory import explaining_memory
 
 COMMANDS = {
     "train": "Train and score a model, or with -m a sweep. With no arguments, a demo of a few minutes.",
@@ -57,18 +58,11 @@ def main(argv: list[str] | None = None) -> int:
     command = "train"
     if words and words[0] in COMMANDS:
         command, *words = words
-    if "-h" in words or "--help" in words:
-        print(usage() if command == "train" else _help_text(command))
-        return 0
     try:
-        from metacomp.experiments.config.arguments import Arguments
-        from metacomp.experiments.console import configure_logging
-
-        configure_logging()
-        arguments = Arguments.parse(words, list(COMMANDS))
-        if command != "train" and (arguments.show_config or arguments.multirun):
-            raise MetacompError(f"Only train takes -m and --cfg. See metacomp {command} --help.")
-        return importlib.import_module(f"metacomp.experiments.commands.{command}").run(arguments) or 0
+        with explaining_memory():
+            status = _run(command, words)
+        sys.stdout.flush()  # So that a closed pipe shows here, and not when Python exits.
+        return status
     except MetacompError as error:
         print(f"Error: {error}", file=sys.stderr)
     except BrokenPipeError:  # The reader closed the pipe, as `head` does.
@@ -79,6 +73,21 @@ def main(argv: list[str] | None = None) -> int:
         print("Stopped. Run the same command to resume.", file=sys.stderr)
         return 130
     return 1
+
+
+def _run(command: str, words: list[str]) -> int:
+    if "-h" in words or "--help" in words:
+        print(usage() if command == "train" else _help_text(command))
+        return 0
+
+    from metacomp.experiments.config.arguments import Arguments
+    from metacomp.experiments.console import configure_logging
+
+    configure_logging()
+    arguments = Arguments.parse(words, list(COMMANDS))
+    if command != "train" and (arguments.show_config or arguments.multirun):
+        raise MetacompError(f"Only train takes -m and --cfg. See metacomp {command} --help.")
+    return importlib.import_module(f"metacomp.experiments.commands.{command}").run(arguments) or 0
 
 
 def _help_text(command: str) -> str | None:

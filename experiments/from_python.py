@@ -17,7 +17,7 @@ def train(*overrides: str, config_dir: str | Path | None = None) -> TrainedRun:
     """Train and score one run, or resume it. Each override is a `key=value` word, as on the command line."""
     arguments = _arguments(overrides, config_dir)
     [words] = overrides_of_each_run(arguments)
-    return load_run(train_one(resolve(words, arguments.config_dir)).path)
+    return load_run(train_one(resolve(words, arguments.config_dir), words).path)
 
 
 def run_study(study: str | Path, *overrides: str, config_dir: str | Path | None = None) -> list[Record]:

@@ -27,7 +27,7 @@ class Partners(Settings):
         if neighbours is None:
             return uniform_partners
         scores = neighbours.scores[rows].astype(np.float64)  # (rows, k), best first.
-        has_neighbours = neighbours.ids[rows, 0] >= 0  # False if every other example has the same source.
+        has_neighbours = np.isfinite(scores[:, 0])  # False if all others have the same source, or are ruled out.
         scores[~has_neighbours] = 0
 
         # Draw one neighbour for each row from the softmax of its scores.

@@ -20,7 +20,7 @@ class Neighbours(NamedTuple):
 def top_k(scores: np.ndarray, k: int, barred: np.ndarray, groups: np.ndarray) -> Neighbours:
     """Pick from each row i the k best columns j with `groups[j] != barred[i]`; ties go to the lower j.
 
-    Scores are compared as the float32 values that are stored.
+    Scores are compared as the float32 values that are stored. Minus infinity means "no neighbour".
     """
     scores = np.ascontiguousarray(scores, np.float32)
     if not scores.max(initial=0) < np.inf:
@@ -43,5 +43,5 @@ def _keys(scores: np.ndarray, barred: np.ndarray, groups: np.ndarray) -> np.ndar
         for j in range(len(groups)):
             magnitude = np.int64(bits[i, j] & 0x7FFFFFFF)
             rank = magnitude if bits[i, j] < 0 else -magnitude
-            keys[i, j] = NOBODY if groups[j] == barred[i] else (rank << 32) | j
+            keys[i, j] = NOBODY if groups[j] == barred[i] or scores[i, j] == -np.inf else (rank << 32) | j
     return keys

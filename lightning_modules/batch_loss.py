@@ -112,7 +112,7 @@ def _leaves(theta: Parameters) -> Parameters:
 
 def _gradient(loss: Tensor, theta: Parameters, create_graph: bool = False) -> Parameters:
     values = torch.autograd.grad(loss, list(theta.values()), create_graph=create_graph, materialize_grads=True)
-    return dict(zip(theta, values, strict=True))
+    return _dense(theta, values)
 
 
 def _directional(gradient: Parameters, theta: Parameters, vector: Parameters) -> Parameters:
@@ -124,7 +124,12 @@ def _directional(gradient: Parameters, theta: Parameters, vector: Parameters) ->
         [vector[name] for name in names],
         materialize_grads=True,
     )
-    return dict(zip(theta, values, strict=True))
+    return _dense(theta, values)
+
+
+def _dense(theta: Parameters, values: Sequence[Tensor]) -> Parameters:
+    """An embedding may give a sparse gradient."""
+    return {name: value.to_dense() if value.is_sparse else value for name, value in zip(theta, values, strict=True)}
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Writing, reading and averaging checkpoints."""
 
 import pickle
+import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,13 @@ import torch
 from pytorch_lightning.plugins import CheckpointIO
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import replacing
+from metacomp.core.files import TRAIN_AGAIN, replacing
 
 FORMAT = 1
+READING_ERRORS = (
+    *(zipfile.BadZipFile, zlib.error, pickle.UnpicklingError),
+    *(RuntimeError, EOFError, OSError, LookupError, TypeError, ValueError),
+)
 
 Checkpoint = dict[str, Any]
 
@@ -24,14 +30,23 @@ def save(checkpoint: Checkpoint, path: Path) -> None:
 def load(path: Path) -> Checkpoint:
     """Load only tensors and plain values, so that no code in the file is run."""
     if not path.is_file():
-        raise MetacompError(f"There is no checkpoint {path}. Restore it, or train again in a new folder.")
+        raise MetacompError(f"There is no checkpoint {path}. Restore it from a copy, or {TRAIN_AGAIN}.")
+    # A run only resumes from `last`, so training makes the others again only from its first step.
+    is_resumed_from = path.stem == "last" and not (path.parent.parent / "result.json").exists()
+    cure = "delete it to train from the first step" if is_resumed_from else TRAIN_AGAIN
+    damaged = f"{path} is damaged, or is not a metacomp checkpoint. Restore it from a copy, or {cure}."
     try:
+        with zipfile.ZipFile(path) as archive:  # PyTorch writes a checksum for each tensor, but never reads it.
+            if archive.testzip() is not None:
+                raise MetacompError(damaged)
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        version = checkpoint["format"]
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError, ValueError) as error:
-        raise MetacompError(f"{path} is damaged, or is not a metacomp checkpoint. Restore it, or delete it.") from error
+        version = int(checkpoint["format"])
+    except READING_ERRORS as error:
+        raise MetacompError(damaged) from error
     if version > FORMAT:
         raise MetacompError(f"{path} has format {version}, from a later release. Upgrade metacomp.")
+    if not isinstance(checkpoint.get("state_dict"), dict):
+        raise MetacompError(damaged)
     return checkpoint
 
 

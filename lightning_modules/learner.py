@@ -140,7 +140,7 @@ class Learner(LightningModule):
         if clip and length > clip:
             gradient = {name: value * (clip / length) for name, value in gradient.items()}
         for name, parameter in theta.items():
-            parameter.grad = gradient[name].contiguous()  # The fused optimiser needs it laid out as its parameter is.
+            parameter.grad = gradient[name].contiguous()  # As the fused optimiser needs it.
         for group in optimizer.optimizer.param_groups:  # type: ignore[union-attr]
             group["lr"] = rate
         optimizer.step()

@@ -26,7 +26,10 @@ class Adam(Settings):
     plateau_patience: NonNegativeInt = 10
 
     def build(self, parameters: Iterable[torch.Tensor]) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(parameters, self.lr, self.betas, weight_decay=self.weight_decay, fused=True)
+        parameters = list(parameters)
+        # The fused kernel ignores strides, so it would give the entries of a transposed parameter each other's updates.
+        fused = all(parameter.is_contiguous() for parameter in parameters)
+        return torch.optim.AdamW(parameters, self.lr, self.betas, weight_decay=self.weight_decay, fused=fused)
 
     def rate(self, step: int, steps: int, scores: Sequence[float] = ()) -> float:
         """The learning rate for step number `step` of `steps`, counted from 0."""

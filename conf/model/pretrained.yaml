@@ -1,3 +1,3 @@
-# A Hugging Face encoder-decoder, by name or folder. Needs the `pretrained` extra.
+# A Hugging Face encoder-decoder or language model, by name or folder. Needs the `pretrained` extra.
 _target_: metacomp.lightning_modules.models.pretrained.Pretrained
 name: google-t5/t5-small

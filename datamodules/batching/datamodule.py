@@ -16,6 +16,7 @@ from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.batching.mixing import MixedBySize, MixedByTokens
 from metacomp.datamodules.batching.noise import Noise
 from metacomp.datamodules.batching.order import Stream, generator, token_cuts
+from metacomp.datamodules.batching.pieces import pieces
 from metacomp.datamodules.batching.pool import Pool
 from metacomp.datamodules.example import Example, NewExamples
 from metacomp.datamodules.neighbours import comparable_rows, find_neighbours
@@ -138,9 +139,10 @@ class PairedDataModule(LightningDataModule):
 
 def _shard(batches: Sequence[Batch], rank: int, processes: int) -> Shard:
     sizes = [len(batch.target.ids) for batch in batches]
-    pieces = [
+    own_parts = [
         batch.rows(torch.arange(rank, size, processes)) if processes > 1 else batch
         for batch, size in zip(batches, sizes, strict=True)
         if rank < size
     ]
-    return Shard(pieces, sum(sizes), sum(int((batch.target.ids != PAD).sum()) for batch in batches))
+    cut = [piece for part in own_parts for piece in pieces(part)]
+    return Shard(cut, sum(sizes), sum(int((batch.target.ids != PAD).sum()) for batch in batches))

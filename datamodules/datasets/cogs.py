@@ -1,5 +1,6 @@
 """COGS (Kim & Linzen 2020), and the benchmarks that use its file layout: ReCOGS and SLOG."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,12 +15,15 @@ from metacomp.datamodules.formats.text import find_file
 from metacomp.datamodules.targets.logical_form import variable_free
 
 STRUCTURAL = ("cp_recursion", "obj_pp_to_subj_pp", "pp_recursion")
+SLOG_GEN_FOLDERS = (".", "generalization_sets", "../generalization_sets")
 SET_NOTES = {
     "dev": "in-distribution",
     "test": "in-distribution",
     "gen": "generalisation",
     "gen_rest": "gen without gen_dev",
 }
+
+log = logging.getLogger(__name__)
 
 
 def _case_groups(gen: Sequence[Example]) -> dict[str, list[str]]:
@@ -77,11 +81,26 @@ class CogsFolder(Dataset):
     def read(self, store: BenchmarkStore) -> Corpus:
         stems = {"train": self.train, "dev": "dev", "test": "test", "gen": self.gen}
         paths = {name: find_file(self.folder / f"{stem}.tsv") for name, stem in stems.items()}
+        if self.gen == "gen" and not paths["gen"].exists():
+            paths["gen"] = self._slog_gen() or paths["gen"]
         required = ["train"] if self.gen == "gen" else ["train", "gen"]
         for name in required:
             if not paths[name].exists():
                 raise MetacompError(f"There is no {paths[name]}. Set dataset.folder to your copy of {self.name}.")
         sets = {name: FileLayout(case=3).examples(path) for name, path in paths.items() if path.exists()}
         train = sets.pop("train")
+        if "gen" not in sets:
+            log.warning(
+                f"{self.folder} has no gen.tsv or {self._slog_name}, so generalisation is not scored. Put the file "
+                "there, or name it with dataset.gen. SLOG's authors give theirs out in an archive with a password."
+            )
         case_groups = _case_groups(sets.get("gen", [])) if self.cogs_cases else {}
         return Corpus(train, sets, case_groups)
+
+    @property
+    def _slog_name(self) -> str:
+        return "gen_varfreeLF.tsv" if self.trees == "variable_free" else "gen_cogsLF.tsv"
+
+    def _slog_gen(self) -> Path | None:
+        paths = [find_file(self.folder / place / self._slog_name) for place in SLOG_GEN_FOLDERS]
+        return next((path for path in paths if path.exists() and not self.cogs_cases), None)

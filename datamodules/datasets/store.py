@@ -60,8 +60,10 @@ class BenchmarkStore:
         other_way = f"or save the file as {name} in a folder, and set data_dir or METACOMP_DATA to that folder."
         try:
             return Path(pooch.retrieve(url, f"sha256:{source['sha256']}", path.name, path.parent))
-        except ValueError as error:
-            raise MetacompError(f"The download of {url} has the wrong checksum. Try again, {other_way}") from error
-        except OSError as error:
+        except (OSError, ValueError) as error:
+            if str(error).startswith("SHA256 hash"):  # pooch has no class of error for this.
+                raise MetacompError(f"The download of {url} has the wrong checksum. Try again, {other_way}") from error
             cause = str(error) if len(str(error)) < 200 else type(error).__name__
-            raise MetacompError(f"Could not download {url} ({cause}). Check the connection, {other_way}") from error
+            raise MetacompError(
+                f"Could not download {url} ({cause}). Check the connection and any proxy, {other_way}"
+            ) from error

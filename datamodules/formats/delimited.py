@@ -21,9 +21,12 @@ QUOTED = re.compile(r'"(?:[^"]|"")*"')
 log = logging.getLogger(__name__)
 
 
-def read_rows(path: Path, lines: Sequence[str], delimiter: str | None, quoted: bool | None, prefix: str) -> list[Row]:
-    """The rows that are not blank. If `delimiter` or `quoted` is None, it is worked out from the text.
+def read_rows(
+    path: Path, lines: Sequence[str], delimiter: str | None, quoted: bool | None, prefix: str
+) -> tuple[list[Row], str]:
+    """The rows that are not blank, and their delimiter.
 
+    If `delimiter` or `quoted` is None, it is worked out from the text.
     Messages put `prefix` before the names of settings.
     """
     hint = re.fullmatch(r"sep=(.)", lines[0]) if lines else None  # Excel's way to name the delimiter.
@@ -31,11 +34,31 @@ def read_rows(path: Path, lines: Sequence[str], delimiter: str | None, quoted: b
         delimiter = delimiter or hint[1]
         lines = ["", *lines[1:]]  # A blank line in its place keeps the line numbers.
     delimiter = delimiter or _find_delimiter(path, lines, quoted, prefix)
+    was_told_of_quotes = quoted is not None
     if quoted is None:
         quoted = delimiter != "\t" or _quoted_by_a_spreadsheet(lines)
         if quoted and delimiter == "\t":
             log.info("%s: reading quotes around cells as a spreadsheet's. %squoted=false keeps them.", path, prefix)
-    return list(_rows(path, lines, delimiter, quoted, prefix))
+    rows = list(_rows(path, lines, delimiter, quoted, prefix))
+    if not was_told_of_quotes:
+        _check_no_rows_are_swallowed(path, rows, lines, delimiter, prefix)
+    return rows, delimiter
+
+
+def _check_no_rows_are_swallowed(
+    path: Path, rows: list[Row], lines: Sequence[str], delimiter: str, prefix: str
+) -> None:
+    """A cell may hold line breaks. But if most of its lines are rows by themselves, its quotes were meant as text."""
+    ends = [number for number, _ in rows[1:]] + [len(lines) + 1]
+    for (number, cells), end in zip(rows, ends, strict=False):
+        own_lines = [line for line in lines[number - 1 : end - 1] if line.strip(f"{delimiter} \t")]
+        parts = [[part.strip() for part in line.split(delimiter)] for line in own_lines]
+        like_rows = sum(len(each) == max(2, len(cells)) and all(each[:2]) for each in parts)
+        if len(own_lines) > 1 and 2 * like_rows > len(own_lines):
+            raise MetacompError(
+                f"{path}, line {number}: a quote opens here and takes in the next {len(own_lines) - 1} row(s). "
+                f"Set {prefix}quoted=false if quotes are ordinary text, or {prefix}quoted=true if that is one cell."
+            )
 
 
 def _rows(path: Path, lines: Sequence[str], delimiter: str, quoted: bool, prefix: str) -> Iterator[Row]:

@@ -13,7 +13,9 @@ from pydantic import Field, PositiveInt, StrictStr
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
 from metacomp.datamodules.example import Example
+from metacomp.datamodules.formats import headers
 from metacomp.datamodules.formats.delimited import Row, read_rows
+from metacomp.datamodules.formats.misreadings import check_source_is_no_id, check_target_is_whole
 from metacomp.datamodules.formats.text import NOT_TEXT, plain_suffix, read_lines
 
 Paths = Path | tuple[Path, Path]
@@ -22,12 +24,7 @@ Paths = Path | tuple[Path, Path]
 Column = PositiveInt | StrictStr
 
 SIDES = ("source", "target", "case")
-HEADER_WORDS = frozenset(
-    {"source", "src", "input", "inputs", "in", "question", "sentence", "command", "commands", "text", "utterance", "id"}
-    | {"target", "tgt", "trg", "output", "outputs", "out", "answer", "query", "sql", "action", "actions", "label"}
-    | {"logical form", "logical_form", "lf", "parse", "program", "translation", "prompt", "completion", "response"}
-    | {"english", "german", "french", "spanish", "italian", "chinese", "en", "de", "fr", "es", "it", "zh"}
-)
+ROWS_SEARCHED_FOR_A_HEADER = 10
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +56,7 @@ class FileLayout(Settings):
         return _not_empty(list(read(path, lines)), path)
 
     def _table(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
-        rows = read_rows(path, lines, self.delimiter, self.quoted, self.prefix)
+        rows, delimiter = read_rows(path, lines, self.delimiter, self.quoted, self.prefix)
         if not rows:
             return
         first_number, first = rows[0]
@@ -82,7 +79,7 @@ class FileLayout(Settings):
         most_cells = max(width, 2)
 
         filled_columns = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
-        columns = [self._position(side, names, filled_columns, first_origin) for side in SIDES]
+        columns = [self._position(side, first if has_header else [], filled_columns, first_origin) for side in SIDES]
         if columns[0] == columns[1]:
             raise MetacompError(f"{path}: the source and the target are one column. Set {self._column_keys}.")
         needed = max(column for column in columns if column is not None) + 1
@@ -91,6 +88,11 @@ class FileLayout(Settings):
         unused = [str(column + 1) for column in filled_columns if column < width and column not in columns]
         if unused:
             log.info("%s: not using column %s. See %s.", path, ", ".join(unused), self._column_keys)
+        source_column, target_column = columns[0] or 0, columns[1] or 0
+        if self.source is None and not (has_header and headers.column_named("source", first) == source_column):
+            check_source_is_no_id(path, body, source_column, bool(unused), self.prefix)
+        if unused and not has_header and self.target is None and self.case is None:
+            check_target_is_whole(path, body, target_column, delimiter, self.prefix)
 
         for number, cells in body:
             origin = f"{path}, line {number}"
@@ -105,26 +107,25 @@ class FileLayout(Settings):
             yield Example.from_text(source, target, case, origin)
 
     def _has_header(self, path: Path, rows: Sequence[Row]) -> bool:
-        if self.header is not None:
-            return self.header
+        if self.header is False:
+            return False
         expected = {self._name("source"), self._name("target")}
         first_number, first = rows[0]
-        for number, cells in rows[:10]:
-            if expected <= {cell.casefold() for cell in cells}:
+        for number, cells in rows[:ROWS_SEARCHED_FOR_A_HEADER]:
+            if expected <= {cell.casefold() for cell in cells} or headers.names_both_sides(cells):
                 if number != first_number:
                     raise MetacompError(
                         f"{path}, line {first_number}: this stands above the header on line {number}. "
-                        "Delete the title rows."
+                        f"Delete the title rows, or set {self.prefix}header=false if both are examples."
                     )
                 return True
-        names_a_column = any(isinstance(getattr(self, side), str) for side in SIDES)
-        if names_a_column:
+        if self.header or any(isinstance(getattr(self, side), str) for side in SIDES):
             return True
-        names = {cell.casefold() for cell in first}
-        if names & expected or len(names & HEADER_WORDS) > 1:
+        if headers.has_header_words(first) or headers.first_is_unlike_the_rest([cells for _, cells in rows]):
             raise MetacompError(
-                f"{path}, line {first_number}: this looks like a header ({', '.join(first)[:80]}). "
-                f"Set {self._column_keys} to the names of the columns, or set {self.prefix}header to true or false."
+                f"{path}, line {first_number}: this looks like a header or a title ({', '.join(first)[:80]}). "
+                f"Set {self._column_keys} to the names of the columns, or set {self.prefix}header=true, or "
+                f"{self.prefix}header=false if it is an example. Delete a title."
             )
         return False
 
@@ -133,8 +134,9 @@ class FileLayout(Settings):
         column = getattr(self, side)
         return column.strip().casefold() if isinstance(column, str) else side
 
-    def _position(self, side: str, names: list[str], filled_columns: list[int], origin: str) -> int | None:
-        """This side's column, counted from 0. By default the source and target are the first two that are filled."""
+    def _position(self, side: str, header: list[str], filled_columns: list[int], origin: str) -> int | None:
+        """This side's column, counted from 0. If no name tells, the source and target are the first two filled."""
+        names = [cell.casefold() for cell in header]
         column = getattr(self, side)
         name = self._name(side)
         if isinstance(column, int):
@@ -146,8 +148,18 @@ class FileLayout(Settings):
         if column is not None:
             found = ", ".join(names)[:200] or "no header"
             raise MetacompError(f"{origin}: no column is named '{column}' (found: {found}). Check {self.prefix}{side}.")
-        defaults = {"source": filled_columns[0], "target": filled_columns[1], "case": None}
-        return defaults[side]
+        if side == "case":
+            return None
+        by_place = filled_columns[SIDES.index(side)]
+        by_name = headers.column_named(side, header)
+        if by_name in (None, by_place):
+            return by_place
+        # Once the user has said how to read the header, columns count by their place. Only a plain name overrules that.
+        is_plain = headers.column_named(side, header, plain_only=True) is not None
+        if self.source is None and self.target is None and (self.header is None or is_plain):
+            return by_name
+        log.warning(f"{origin}: the {side} is '{header[by_place]}'. For another column, set {self.prefix}{side}.")
+        return by_place
 
     def _json_lines(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
         for origin, line in _numbered(path, lines):

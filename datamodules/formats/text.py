@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import itertools
+import logging
 import lzma
 import re
 import zlib
@@ -20,6 +21,15 @@ OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # A NUL, or what a byte that is not UTF-8 is decoded to.
 BYTE_ORDER_MARK = "\ufeff"
 DOS_END_OF_FILE = "\x1a"
+NOT_TEXT_FORMATS = {  # By how such a file starts.
+    "PK\x03\x04": "a spreadsheet or a zip archive",
+    "\udcd0\udccf\x11": "a spreadsheet",
+    "PAR1\x15": "a Parquet file",
+    "ARROW1\0": "an Arrow file",
+    "SQLite format 3\0": "a database",
+}
+
+log = logging.getLogger(__name__)
 
 
 def find_file(path: Path) -> Path:
@@ -42,27 +52,49 @@ def read_lines(path: Path) -> list[str]:
     opener = OPENERS.get(path.suffix.lower(), open)
     try:
         with opener(path, "rb") as file:
-            return list(stream_lines(file, str(path)))
+            return stream_lines(file, str(path))
     except FileNotFoundError:
         raise MetacompError(f"There is no file {path}. Check the path; it is read from {Path.cwd()}.") from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise MetacompError(f"Cannot read {path}: {error}. Give a whole text file, plain or .gz, .bz2, .xz.") from error
 
 
-def stream_lines(stream: IO[bytes], name: str) -> Iterator[str]:
-    text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape")
+def stream_lines(stream: IO[bytes], name: str) -> list[str]:
+    """A line ends at a line feed. A carriage return ends one only where lines end in nothing else, as on old Macs."""
+    pieces = list(_pieces(stream, name))
+    inner_ends = [piece[-1] for piece in pieces[:-1]]
+    one_line_with_a_stray_return = len(pieces) == 2 and pieces[-1].endswith("\n")
+    if "\n" in inner_ends or one_line_with_a_stray_return:
+        pieces = _joined_at_returns(pieces, name)
+    # Files that were joined into one have these marks in the middle too, so strip them from every line.
+    return [piece.rstrip("\r\n").lstrip(BYTE_ORDER_MARK).rstrip(DOS_END_OF_FILE) for piece in pieces]
+
+
+def _pieces(stream: IO[bytes], name: str) -> Iterator[str]:
+    """The text up to each line feed or carriage return, with that ending."""
+    text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="")
     for number in itertools.count(1):
-        line = text.readline(MAX_LINE_CHARACTERS + 1)  # With a limit, so that a huge line cannot fill the memory.
-        if not line:
+        piece = text.readline(MAX_LINE_CHARACTERS + 2)  # With a limit, so that a huge line cannot fill the memory.
+        if not piece:
             return
-        line = line.removesuffix("\n")
-        if NOT_TEXT.search(line):
+        for start, kind in NOT_TEXT_FORMATS.items():
+            if number == 1 and piece.startswith(start):
+                raise MetacompError(f"{name} is {kind}, not text. Export its table as CSV, TSV or JSON Lines.")
+        if NOT_TEXT.search(piece):
             raise MetacompError(f"{name}, line {number}: these bytes are not UTF-8 text. Save the file as UTF-8.")
-        if len(line) > MAX_LINE_CHARACTERS:
+        if len(piece.rstrip("\r\n")) > MAX_LINE_CHARACTERS:
             raise MetacompError(
                 f"{name}, line {number}: a line may have {MAX_LINE_CHARACTERS:,} characters. Put one example on each."
             )
         if number > MAX_LINES:
             raise MetacompError(f"{name} has more than the limit of {MAX_LINES:,} lines. Use a sample of it.")
-        # Files that were joined into one have these marks in the middle too, so strip them from every line.
-        yield line.lstrip(BYTE_ORDER_MARK).rstrip(DOS_END_OF_FILE)
+        yield piece
+
+
+def _joined_at_returns(pieces: list[str], name: str) -> list[str]:
+    if not any(piece.endswith("\r") for piece in pieces):
+        return pieces
+    lines = [line.strip("\r") for line in "".join(pieces).removesuffix("\n").split("\n")]
+    if broken := [number for number, line in enumerate(lines, 1) if "\r" in line]:
+        log.warning("%s, line %d: a carriage return inside a line is read as a space.", name, broken[0])
+    return [line.replace("\r", " ") for line in lines]

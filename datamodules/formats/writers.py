@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import write_text
+from metacomp.core.files import write_output
 from metacomp.datamodules.example import Example
 
 
@@ -29,4 +29,4 @@ def write_new(files: Mapping[Path, Sequence[Example]]) -> None:
         if path.is_file() and path.read_bytes() not in (b"", text.encode()):
             raise MetacompError(f"{path} exists and holds something else. Write somewhere else, or delete it.")
     for path, text in texts.items():
-        write_text(path, text)
+        write_output(path, text)

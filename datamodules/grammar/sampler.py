@@ -14,8 +14,8 @@ from metacomp.datamodules.grammar.rules import Derivation, Rule, is_slot
 LEAST_OVERLAP = 0.3
 """Slots share their rules if the Bhattacharyya coefficient of their counts is at least this."""
 OWN_SHARE = 0.5
-WORD_FLATTENING = 0.3
-"""Words are drawn in proportion to their probability to this power, so that rare ones come up."""
+FLATTENING = 0.3
+"""Strict rules are drawn in proportion to their probability to this power, so that rare ones come up."""
 MOST_RECURSIVE_RULES = 50
 REACH_STEPS = 30
 
@@ -127,22 +127,26 @@ def _widened(model: RuleModel, is_strict: bool) -> sparse.csr_array:
     within_kind = normalised_rows(rule_kinds.T * counts.sum(axis=0))
     shared = slot_kinds @ alike @ of_kinds @ within_kind
 
-    weights = sparse.csr_array(OWN_SHARE * model.seen + (1 - OWN_SHARE) * shared + _stray_words(model, shared))
+    weights = sparse.csr_array(OWN_SHARE * model.seen + (1 - OWN_SHARE) * shared + _stray_words(model))
     weights = sparse.csr_array(weights - weights * (model.matrix(model.missed_chances) > 0))
     weights.eliminate_zeros()
     if not is_strict:
         return weights
     is_word = np.array([not rule.slots for rule in model.rules])
-    words = sparse.csr_array(weights * is_word)
-    flattened = sparse.diags_array(words.sum(axis=1)) @ normalised_rows(words.power(WORD_FLATTENING))
-    return sparse.csr_array(weights * ~is_word + flattened)
+    return _flattened(weights * is_word) + _flattened(weights * ~is_word)
 
 
-def _stray_words(model: RuleModel, shared: sparse.csr_array) -> sparse.csr_array:
+def _flattened(weights: sparse.sparray) -> sparse.csr_array:
+    """Each row keeps its sum."""
+    weights = sparse.csr_array(weights)
+    return sparse.csr_array(sparse.diags_array(weights.sum(axis=1)) @ normalised_rows(weights.power(FLATTENING)))
+
+
+def _stray_words(model: RuleModel) -> sparse.csr_array:
     """A word that was only seen alone may go wherever other words that were seen alone go."""
     is_word = np.array([not rule.slots for rule in model.rules])
     alone = (model.seen[[0]].toarray()[0] > 0) & is_word
-    is_stray = alone & (shared[1:].sum(axis=0) == 0)
+    is_stray = alone & (model.seen[1:].sum(axis=0) == 0)
     placed = alone & ~is_stray
     typical = model.seen @ placed / max(1, placed.sum())
     return sparse.csr_array(typical[:, None]) @ sparse.csr_array(is_stray[None].astype(float))

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import BaseModel
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import digest, read_versioned, replacing, write_text
+from metacomp.core.files import TRAIN_AGAIN, read_versioned, replacing, with_checksum, write_text
 from metacomp.datamodules.grammar.grammar import Grammar, Summary
 from metacomp.datamodules.grammar.loose.layout import Layout, State
 from metacomp.datamodules.grammar.loose.parser import LooseParser
@@ -23,6 +24,10 @@ FORMAT = 1
 
 Spelt = list[str | int]
 """Words, and the numbers of slots, from 1."""
+
+
+class _Stored(BaseModel):
+    checksum: str
 
 
 def save(grammar: Grammar, folder: Path) -> None:
@@ -39,21 +44,13 @@ def save(grammar: Grammar, folder: Path) -> None:
         "target_words": targets.words,
         "loose": _save_loose(grammar.loose, grammar, folder) if grammar.loose else None,
     }
-    write_text(
-        folder / "grammar.json", "".join(_json_lines({"format": FORMAT, "checksum": digest(content), **content}))
-    )
+    write_text(folder / "grammar.json", "".join(_json_lines(with_checksum(FORMAT, content))))
     lines = [f"{model.uses[rule]}\t{grammar.show_rule(rule)}\n" for rule in model.rules]
     write_text(folder / "rules.txt", "count\trule\n" + "".join(lines))
 
 
 def load(folder: Path) -> Grammar:
-    path = folder / "grammar.json"
-    if not path.is_file():
-        raise MetacompError(f"There is no file {path}. Restore it, or train again in a new folder.")
-    content = read_versioned(path, FORMAT)
-    del content["format"]
-    if content.pop("checksum", None) != digest(content):
-        raise MetacompError(f"{path} is damaged, or has been edited. Restore it, or train again in a new folder.")
+    content = read_versioned(folder / "grammar.json", FORMAT, _Stored, TRAIN_AGAIN)
     sources, targets = Alphabet(content["source_words"]), Alphabet(content["target_words"])
     rules = [Rule(_read(rule["source"], sources), _read(rule["target"], targets)) for rule in content["rules"]]
 
@@ -110,7 +107,7 @@ def _load_loose(record: dict[str, Any], sources: Alphabet, targets: Alphabet, fo
     path = folder / "loose.npz"
     content = path.read_bytes() if path.is_file() else b""
     if hashlib.sha256(content).hexdigest() != record["checksum"]:
-        raise MetacompError(f"{path} is missing or damaged. Restore it, or train again in a new folder.")
+        raise MetacompError(f"{path} is missing or damaged. Restore it from a copy, or {TRAIN_AGAIN}.")
     tables = {
         name: torch.from_numpy(values) for name, values in np.load(io.BytesIO(content), allow_pickle=False).items()
     }

@@ -1,7 +1,6 @@
 """Making a compositional split of a set of examples."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated, Literal
@@ -9,13 +8,13 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.settings import Settings
-from metacomp.core.trees import Tree
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.splits.parts import atoms, compounds
-from metacomp.datamodules.targets.trees import TreeFormat, target_tree
+from metacomp.datamodules.splits.templates import by_template
+from metacomp.datamodules.targets.trees import TreeFormat
 
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 
@@ -42,6 +41,8 @@ class Splitter(Settings):
     def split(self, examples: Sequence[Example]) -> dict[str, list[Example]]:
         if (self.by == "word") != bool(self.words):
             raise MetacompError("by=word and words=... go together. Give both, as in by=word words=jump.")
+        if "side" in self.model_fields_set and self.by != "length":
+            log.warning("side=%s does nothing, because it is for by=length.", self.side)
         rng = np.random.default_rng(self.seed)
         by_source: dict[Hashable, Unit] = defaultdict(list)
         for example in examples:
@@ -87,11 +88,7 @@ class Splitter(Settings):
             return _hold_out_all(units, self._with_phrase(units))
         if self.by == "length":
             return _hold_out_all(units, self._longest(units, size))
-        by_key: dict[Hashable, list[int]] = defaultdict(list)
-        for number, unit in enumerate(units):
-            key = template(unit[0], self.trees) if self.by == "template" else unit[0].source
-            by_key[key].append(number)
-        blocks = list(by_key.values())
+        blocks = by_template(units, self.trees) if self.by == "template" else [[number] for number in range(len(units))]
         shuffled = [blocks[number] for number in rng.permutation(len(blocks))]
         return _hold_out_blocks(units, shuffled, size)
 
@@ -99,12 +96,16 @@ class Splitter(Settings):
         """The units whose source contains one of `words`. As in SCAN's jump split, the phrase alone stays in train."""
         given = [self.words] if isinstance(self.words, str) else self.words or []
         phrases = [" ".join(to_words(phrase)) for phrase in given]
-        numbers = []
-        for number, unit in enumerate(units):
-            source = " ".join(unit[0].source)
-            if source not in phrases and any(f" {phrase} " in f" {source} " for phrase in phrases):
-                numbers.append(number)
-        return numbers
+        sources = [" ".join(unit[0].source) for unit in units]
+        numbers: set[int] = set()
+        for phrase in phrases:
+            found = {number for number, source in enumerate(sources) if f" {phrase} " in f" {source} "}
+            if not found:
+                known = {word for unit in units for word in unit[0].source}
+                hint = suggestion(phrase, known, most_listed=0)
+                raise MetacompError(f"words: no source has '{phrase}'. {hint or 'Check its spelling and case.'}")
+            numbers |= found
+        return sorted(number for number in numbers if sources[number] not in phrases)
 
     def _longest(self, units: list[Unit], size: int) -> list[int]:
         """About `size` of the longest units. Units of one length stay together."""
@@ -120,26 +121,6 @@ class Splitter(Settings):
                 break
             numbers += by_length[length]
         return numbers
-
-
-def template(example: Example, trees: TreeFormat | None) -> Hashable:
-    """The target, with blanks for its numbers, its quoted strings and the words that it shares with the source.
-
-    In COGS's two formats every label is a word of the sentence, so there the template is the shape of the tree.
-    """
-    if trees in ("cogs", "variable_free"):
-        return _shape(target_tree(example, trees))
-    source_words = {word.casefold() for word in example.source if any(map(str.isalnum, word))}  # No punctuation.
-    without_strings = re.sub(r'"[^"]*"', '""', " ".join(example.target))
-    words = []
-    for word in without_strings.split():
-        is_number = re.fullmatch(r"-?[\d.]*\d", word)
-        words.append("" if is_number or word.casefold() in source_words else word)
-    return tuple(words)
-
-
-def _shape(tree: Tree) -> Tree:
-    return Tree("", tuple(map(_shape, tree.children)))
 
 
 def _unit_atoms(unit: Unit) -> Iterator[Hashable]:

@@ -12,7 +12,7 @@ from metacomp.datamodules.example import Example
 
 # As `* cat ( x _ 1 )` or `eat . agent ( x _ 2 , x _ 1 )`. The groups are the star, the predicate and the arguments.
 TERM = re.compile(r"(\* )?([^(),]+) \( ([^(),]+?)(?: , ([^(),]+))? \)")
-VARIABLE = re.compile(r"(?:x _ )?([0-9]{1,9})")
+VARIABLE = re.compile(r"x _ ([0-9]{1,9})")
 
 
 class Graph(NamedTuple):
@@ -71,7 +71,9 @@ def cogs_tree(example: Example) -> Tree:
             return int(variable[1])
         return example.source.index(node) if node in example.source else -1
 
-    nodes = sorted(graph.lemmas, key=position)
+    # ReCOGS's variables are bare numbers, and may be random. Its terms are in the order of the sentence.
+    is_recogs = all(node.isdecimal() for node in graph.lemmas)
+    nodes = list(graph.lemmas) if is_recogs else sorted(graph.lemmas, key=position)
 
     def label(node: str) -> str:
         lemma = graph.lemmas[node].lower()

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from pydantic import BaseModel
+
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import read_versioned, write_json
+from metacomp.core.files import REPEAT_COMMAND, read_versioned, with_checksum, write_json
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.targets.logical_form import VARIABLE, is_primitive, parse
@@ -30,6 +32,11 @@ class _Node:
     def is_name(self) -> bool:
         """A name stands for itself, in place of a variable."""
         return self.lemma[0].isupper()
+
+
+class _Stored(BaseModel):
+    lemmas: dict
+    primitives: dict
 
 
 @dataclass(frozen=True)
@@ -87,13 +94,11 @@ class WayBack:
                 raise ValueError(f"the source has no word for {node.lemma}")
 
     def save(self, path: Path) -> None:
-        write_json(path, {"format": FORMAT, "lemmas": self.lemmas, "primitives": self.primitives})
+        write_json(path, with_checksum(FORMAT, {"lemmas": self.lemmas, "primitives": self.primitives}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        if not path.is_file():
-            raise MetacompError(f"There is no file {path}. Repeat the run's training command to write it again.")
-        record = read_versioned(path, FORMAT)
+        record = read_versioned(path, FORMAT, _Stored, REPEAT_COMMAND)
         return cls(record["lemmas"], record["primitives"])
 
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from metacomp.core.errors import MetacompError, suggestion
+from metacomp.core.files import write_output
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.readers import FileLayout, Paths
 from metacomp.experiments.commands.run_choice import RunChoice
@@ -48,7 +49,7 @@ def run(arguments: Arguments) -> None:
 
     from metacomp.experiments.runs import display
     from metacomp.experiments.runs.database import database_of
-    from metacomp.experiments.runs.folder import RunFolder, write_predictions
+    from metacomp.experiments.runs.folder import RunFolder, predictions_table
     from metacomp.experiments.scoring.base import PredictedSet
     from metacomp.experiments.scoring.scores import (
         check_sources,
@@ -59,12 +60,13 @@ def run(arguments: Arguments) -> None:
     )
 
     trained, folder = settings.load(), RunFolder(settings.run)
-    if settings.output_dir and settings.output_dir.resolve() == (folder.path / "predictions").resolve():
-        raise MetacompError("output_dir would overwrite the run's own predictions. Name another folder.")
     if settings.input:
         sets = {"input": _read(settings.input, settings.layout, trained.config["dataset"])}
     else:
         sets = _stored_sets(folder, settings.sets)
+    outputs = {name: settings.output_dir / f"{name}.tsv" for name in sets} if settings.output_dir else {}
+    for path in outputs.values():
+        _check_replaceable(path, settings)
     predictor = trained.predictor
     check_sources(predictor, sets)
 
@@ -82,13 +84,29 @@ def run(arguments: Arguments) -> None:
         subsets = dict(folder.scored_set(name).subsets) if settings.input is None else {}
         subsets |= parsed_subset(predictor, sets[name])
         scores[name] = score_set(predicted, metrics, case_groups, subsets).scores
-        if settings.output_dir:
-            write_predictions(settings.output_dir / f"{name}.tsv", sets[name], predictions)
+        if outputs:
+            write_output(outputs[name], predictions_table(sets[name], predictions))
     if settings.format == "json":
         print(json.dumps(scores, indent=2, ensure_ascii=False))
     else:
         infos = {name: metric.info() for name, metric in with_exact_match(metrics).items()}
         display.scores(scores, infos, trained.result.get("set_notes", {}))
+
+
+def _check_replaceable(path: Path, settings: Evaluate) -> None:
+    """Only the predictions of an earlier `evaluate` are replaced."""
+    from metacomp.experiments.runs.folder import PREDICTIONS_HEADER, RunFolder
+
+    holder = RunFolder(path.resolve().parent.parent)
+    if holder.owns(path) and (holder.path / "run.json").is_file():
+        raise MetacompError("output_dir would overwrite the run's own predictions. Name another folder.")
+    if not path.is_file():
+        return
+    inputs = settings.input if isinstance(settings.input, tuple) else filter(None, [settings.input])
+    with path.open("rb") as file:
+        holds_predictions = file.readline(len(PREDICTIONS_HEADER)) == PREDICTIONS_HEADER.encode()
+    if not holds_predictions or any(map(path.samefile, inputs)):
+        raise MetacompError(f"output_dir would overwrite {path}. Name another folder.")
 
 
 def _metrics(names: list[str] | None, stored: Config, changes: Config, config_dir: Path | None) -> dict[str, "Metric"]:

@@ -15,18 +15,21 @@ Writes one line for each line that it reads, in order. A blank line gives a blan
 """
 
 import logging
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import PositiveInt
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import write_text
+from metacomp.core.files import write_output
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.formats.text import read_lines, stream_lines
 from metacomp.experiments.commands.run_choice import RunChoice
 from metacomp.experiments.config.arguments import Arguments
+from metacomp.experiments.runs.folder import RunFolder
 from metacomp.lightning_modules.decoding.predictor import Prediction
 
 log = logging.getLogger(__name__)
@@ -44,12 +47,12 @@ def run(arguments: Arguments) -> None:
     settings = arguments.only(Predict)
     if settings.beam and settings.nbest > settings.beam:
         raise MetacompError(f"nbest={settings.nbest} needs a beam at least as wide. Raise beam.")
-    if settings.input and settings.output and settings.input.resolve() == settings.output.resolve():
-        raise MetacompError(f"output={settings.output} would overwrite the input. Name another file.")
+    if settings.output:
+        _check_output(settings.output, settings)
     trained, name = settings.load(), str(settings.input or "standard input")
     if settings.input is None and sys.stdin.isatty():
         log.info("Type one sentence a line, then Ctrl-D.")
-    lines = read_lines(settings.input) if settings.input else list(stream_lines(sys.stdin.buffer, name))
+    lines = read_lines(settings.input) if settings.input else stream_lines(sys.stdin.buffer, name)
     predictor = trained.predictor
     tokens = [predictor.tokens(to_words(line)) for line in lines]
     for number, of_line in enumerate(tokens, 1):
@@ -69,6 +72,17 @@ def run(arguments: Arguments) -> None:
         for of_line, ranked, derivation in zip(tokens, found, derivations, strict=True)
     )
     if settings.output:
-        write_text(settings.output, text)
+        write_output(settings.output, text)
     else:
         sys.stdout.write(text)
+
+
+def _check_output(output: Path, settings: Predict) -> None:
+    if not output.is_file():
+        return
+    with suppress(OSError):  # The input may not exist, or be no file.
+        read_from = settings.input.stat() if settings.input else os.fstat(sys.stdin.fileno())
+        if os.path.samestat(read_from, output.stat()):
+            raise MetacompError(f"output={output} would overwrite the input. Name another file.")
+    if RunFolder(settings.run).owns(output):
+        raise MetacompError(f"output={output} would overwrite a file of the run. Name another file.")

@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import PositiveInt
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
+from metacomp.lightning_modules.decoding.predictor import LengthPenalty
 
 if TYPE_CHECKING:
     from metacomp.experiments.runs.trained import TrainedRun
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 class RunChoice(Settings):
     run: Path
     beam: PositiveInt | None = None
-    length_penalty: NonNegativeFloat | None = None
+    length_penalty: LengthPenalty | None = None
     checkpoint: str | list[str] | None = None
     device: Literal["cpu", "cuda"] = "cpu"
 

@@ -77,16 +77,18 @@ def _show_divergences(
 ) -> None:
     from metacomp.datamodules.splits.divergence import divergences, of_random_split
 
-    rows = {}
+    rows, trained_targets = {}, {example.target for example in train}
     for name, examples in sets.items():
         rows[name] = {"examples": len(examples), **divergences(train, examples, trees)._asdict()}
+        rows[name]["targets_in_train"] = sum(example.target in trained_targets for example in examples)
     test = sets["test"] if "test" in sets else list(sets.values())[-1]
     rows["random"] = {"examples": len(test), **of_random_split(train, test, trees, settings.seed)._asdict()}
     if settings.format == "json":
         print(json.dumps(rows, indent=2))
         return
-    cells = [["train", f"{len(train):,}", "", ""]]
+    cells = [["train", f"{len(train):,}", "", "", ""]]
     for name, row in rows.items():
+        shared = f"{row['targets_in_train']:,}" if "targets_in_train" in row else ""
         label = "a random test set" if name == "random" else name
-        cells.append([label, f"{row['examples']:,}", f"{row['atom']:.3f}", f"{row['compound']:.3f}"])
-    print_table(["Set", "Examples", "Atom divergence", "Compound divergence"], cells)
+        cells.append([label, f"{row['examples']:,}", f"{row['atom']:.3f}", f"{row['compound']:.3f}", shared])
+    print_table(["Set", "Examples", "Atom divergence", "Compound divergence", "Targets in train"], cells)

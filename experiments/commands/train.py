@@ -22,13 +22,12 @@ def run(arguments: Arguments) -> int:
         return 0
 
     from metacomp.experiments.runs import display
-    from metacomp.experiments.runs.devices import is_leader
+    from metacomp.experiments.runs.cluster import is_leader
     from metacomp.experiments.runs.starting import train_one, train_sweep
 
     if arguments.multirun:
-        labels = [" ".join(word for word in words if any(word not in other for other in sweep)) for words in sweep]
-        return 0 if train_sweep(configs, labels, as_words(launcher)) else 1
-    folder = train_one(configs[0])
+        return 0 if train_sweep(configs, sweep, as_words(launcher)) else 1
+    folder = train_one(configs[0], sweep[0])
     if is_leader():
         display.finished_run(folder)
     return 0

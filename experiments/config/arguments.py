@@ -19,11 +19,24 @@ from metacomp.experiments.config.building import construct
 
 S = TypeVar("S", bound=Settings)
 
+# These are paths or words, even where they look like numbers, as in `output_dir=1e-3`.
+TEXT_KEYS = {
+    *("output_dir", "data_dir", "cache_dir", "run", "runs", "input", "output", "train", "test", "database"),
+    *("study", "checkpoint", "words", "baseline", "set", "sets", "name", "sentence", "logger.project", "logger.entity"),
+    *("dataset.train", "dataset.dev", "dataset.test", "dataset.database", "dataset.folder", "study.name"),
+}
+LOOKS_LIKE_A_VALUE = re.compile(
+    r"(?:^|(?<=[\[,])) *([-+]?(?:[\d_.]+(?:e[-+]?[\d_]+)?|inf|nan)|true|false) *(?=$|[\],])", re.IGNORECASE
+)
+
 
 @cache  # A study parses the same words for each of its runs.
 def parse_override(word: str) -> Override:
     """Parse `key=value`. A value that Hydra cannot read, such as a path with an accent, is taken as plain text."""
     key, _, value = word.partition("=")
+    is_text = key.lstrip("+") in TEXT_KEYS or key.lstrip("+").startswith("dataset.sets.")
+    if is_text and value and not re.search(r"['\"({]", value):
+        word = f"{key}={LOOKS_LIKE_A_VALUE.sub(lambda match: _quote(match[1]), value)}"
     for attempt in word, f"{key}={_quote(value)}":
         try:
             return OverridesParser.create().parse_overrides([attempt])[0]
@@ -133,6 +146,8 @@ def nested_values(overrides: Sequence[Override]) -> dict[str, Any]:
     for override in overrides:
         *sections, key = override.key_or_group.split(".")
         text = str(override.input_line).partition("=")[2]
+        if override.is_sweep_override() and override.key_or_group in TEXT_KEYS:
+            text = re.sub(r"'([^',]*)'(?=,|$)", r"\1", text)  # Without the quotes that `parse_override` added.
         place = values
         for section in sections:
             place = place.setdefault(section, {})

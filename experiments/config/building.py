@@ -1,28 +1,23 @@
 """Objects from config sections, with errors that name the setting."""
 
-import pkgutil
 import re
-import sys
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from metacomp.core.code import CodeHashes, hash_code
 from metacomp.core.errors import MetacompError, suggestion
+from metacomp.core.importing import import_target
 
 T = TypeVar("T")
 
 
 def target_class(section: Mapping[str, Any], path: str, base: type | tuple[type, ...]) -> Any:
     """The class that `_target_` names. It must be a subclass of `base`, so a config cannot call just any function."""
-    here = str(Path.cwd())
-    if here not in sys.path:
-        sys.path.append(here)  # For the user's own components. Last, so that nothing installed is hidden.
     name = section.get("_target_")
     try:
-        found = pkgutil.resolve_name(str(name))
+        found = import_target(str(name))
     except (ImportError, AttributeError, ValueError) as error:
         raise MetacompError(
             f"{path}._target_: cannot import {name} ({error}). Install it, or run from the folder that holds it."

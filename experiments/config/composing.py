@@ -52,6 +52,7 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
         del config["hydra"]
         plain = _to_plain(config)
         plain[LOOSE_MODEL_KEYS] = _loose_model_keys(OmegaConf.to_container(config), overrides)
+    _check_added_keys(plain, overrides, config_dir)
     del plain["preset"]
     for key in PATH_KEYS:
         plain[key] = None if plain[key] in (None, "") else os.path.expanduser(str(plain[key]))
@@ -102,6 +103,23 @@ def _loose_model_keys(unresolved: Any, overrides: Sequence[str]) -> list[str]:
     # A preset's size may be overridden in both the encoder and the decoder, or be meant for another model.
     spared = {key for key in PRESET_SIZES if f"model.{key}" not in added}
     return [key for key in unresolved.get("model") or {} if key not in {*referred_to, *spared, "_target_"}]
+
+
+def _check_added_keys(config: Config, overrides: Sequence[str], config_dir: Path | None) -> None:
+    """Hydra's `+` adds any key. Refuse one in a section that no class checks."""
+    for word in overrides:
+        key = parse_override(word).key_or_group
+        section = key.partition(".")[0]
+        if section == "study":
+            raise MetacompError(f"{key} is a setting of a study. Run it with: metacomp study study=NAME")
+        if key.startswith("parser.") and not config["parser"]["_target_"]:
+            raise MetacompError(f"{key} would do nothing, because there is no parser. Add parser=grammar.")
+        if section == "preset":
+            paths = [path for folder in (CONF, config_dir) if folder for path in folder.rglob("*.yaml")]
+            known = {name for path in paths for name in re.findall(r"[:{](preset\.[\w.]+)", path.read_text("utf-8"))}
+            for name in flatten(config["preset"] or {}, "preset."):
+                if name not in known and name.startswith(key):
+                    raise MetacompError(f"{name} is not a setting. {suggestion(name, known)}")
 
 
 def _to_plain(config: Any) -> Any:

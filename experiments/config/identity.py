@@ -4,6 +4,7 @@ These functions take the config of a `Run` or of a run folder. Its `unused` entr
 parts have no use for.
 """
 
+import os
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -60,7 +61,24 @@ def training_identity(config: Config, scoring_keys: Collection[str]) -> Identity
 
 def method_identity(config: Config) -> Identity:
     """What the runs of one method share: all but the seed, and the metrics that decide nothing."""
-    return without(_with_deciding_metric_only(identity(config), config), ["seed"])
+    settings = without(_with_deciding_metric_only(identity(config), config), ["seed"])
+    return {key: _tidy_paths(value) if key.startswith("dataset.") else value for key, value in settings.items()}
+
+
+def _tidy_paths(value: Any) -> Any:
+    """One spelling for all the names of a file."""
+    if isinstance(value, list):
+        return [_tidy_paths(item) for item in value]
+    if not isinstance(value, str) or not value:
+        return value
+    path = os.path.expanduser(value)
+    return os.path.relpath(os.path.realpath(path)) if os.path.lexists(path) else os.path.normpath(path)
+
+
+def spelt_as(stored: Identity, wanted: Identity) -> Identity:
+    """The stored settings, with the wanted spelling for each path that names the same file, such as `./a` for `a`."""
+    differing = [key for key in stored if key in wanted and stored[key] != wanted[key]]
+    return stored | {key: wanted[key] for key in differing if _tidy_paths(stored[key]) == _tidy_paths(wanted[key])}
 
 
 def _with_deciding_metric_only(settings: Identity, config: Config) -> Identity:

@@ -1,9 +1,9 @@
 """The sections of a run's config that are plain settings, with no `_target_`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from metacomp.core.settings import Settings
 
@@ -48,4 +48,7 @@ class LoggerSettings(Settings):
     name: Literal["csv", "wandb"] = "csv"
     project: str = "metacomp"
     entity: str | None = None
-    mode: Literal["online", "offline"] = "online"
+    mode: Literal["online", "offline"] | None = None
+    """None: as `WANDB_MODE` or `wandb offline` say, and otherwise online."""
+    id_suffix: Annotated[str, Field(pattern=r"^\w{0,20}$")] = ""
+    """Added to each run's id. The server never takes the id of a deleted run again."""

@@ -26,6 +26,9 @@ from metacomp.experiments.report.rescoring import add_metric
 from metacomp.experiments.report.runs import Comparison, find_comparisons
 from metacomp.experiments.report.table import Table
 
+PAGE_MARK = b'<link rel="icon" href="data:,">'
+"""The page of every release has this line."""
+
 log = logging.getLogger(__name__)
 
 
@@ -47,6 +50,7 @@ def write_report(options: ReportOptions, metric_choices: MetricChoices | None = 
             add_metric(comparison, options.metric, metric_choices or MetricChoices())
     analyses = [Analysis(comparison, options.set, options.metric, options.spread) for comparison in comparisons]
     folder = options.output_dir or roots[0] / "report"
+    _check_replaceable(folder)
     report = Report(complete=all(comparison.complete for comparison in comparisons))
 
     sections = []
@@ -62,6 +66,12 @@ def write_report(options: ReportOptions, metric_choices: MetricChoices | None = 
     write_text(folder / "index.html", page.render(sections=sections))
     results.print(f"The report is {folder / 'index.html'}, with tables/ and figures/ beside it.")
     return report
+
+
+def _check_replaceable(folder: Path) -> None:
+    page = folder / "index.html"
+    if page.is_file() and PAGE_MARK not in page.read_bytes():
+        raise MetacompError(f"The report would overwrite {page}, which is not a report. Choose another output_dir.")
 
 
 def _put_first(comparisons: Sequence[Comparison], baseline: str) -> None:

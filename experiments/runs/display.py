@@ -17,6 +17,7 @@ from metacomp.experiments.scoring.scores import SUBSET_TITLES
 SAMPLES = 2
 SHORT_TARGET = 12
 MOST_CASES = 50
+LONGEST_SHOWN = 300
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +31,15 @@ def data_summary(sets: Mapping[str, SetSummary]) -> None:
             *(f"{mean:.1f}, {most}" for mean, most in zip(summary.mean_lengths, summary.longest, strict=True)),
             ", ".join(f"{100 * share:.1f}" for share in summary.unseen),
             f"{summary.duplicates:,}",
-            "" if summary.in_train is None else f"{summary.in_train:,}",
+            "" if summary.in_train is None else f"{summary.in_train:,}, {summary.targets_in_train:,}",
         ]
         for name, summary in sets.items()
     ]
-    print_table([*header, "Duplicates", "Also in\ntrain"], rows, to=errors)
+    print_table([*header, "Duplicates", "Also in train\nsource, target"], rows, to=errors)
+    source, target, _ = sets["train"].first.texts()
+    errors.print(
+        f"The first example of train:\n  source  {source[:LONGEST_SHOWN]}\n  target  {target[:LONGEST_SHOWN]}\n"
+    )
     for name, summary in sets.items():
         if summary.in_train:
             log.warning("%d of the %d sources of %s are also in train.", summary.in_train, summary.examples, name)
@@ -75,6 +80,6 @@ def _samples(name: str, judged: list[tuple[Example, str, bool]]) -> None:
     spacing = max(1, len(judged) // SAMPLES)
     for example, guess, right in judged[spacing // 2 :: spacing][:SAMPLES]:
         source, target, _ = example.texts()
-        results.print(f"{name}: {source}\n  {'right ' if right else 'wrong '} {guess[:300]}")
+        results.print(f"{name}: {source}\n  {'right ' if right else 'wrong '} {guess[:LONGEST_SHOWN]}")
         if not right:
             results.print(f"  wanted {target}")

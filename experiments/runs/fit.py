@@ -15,7 +15,9 @@ from metacomp.core.progress import progress
 from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.runs.assembly import with_way_back
 from metacomp.experiments.runs.checkpointer import Checkpointer
-from metacomp.experiments.runs.devices import describe_hardware, is_leader, lightning_hardware
+from metacomp.experiments.runs.cluster import is_leader
+from metacomp.experiments.runs.devices import describe_hardware, lightning_hardware
+from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, sooner
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.tracking import CurveLogger
@@ -65,6 +67,7 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, title: str
     last = folder.checkpoint("last")
     done = checkpoints.load(last)["global_step"] if last.exists() else 0
     if done:
+        _check_kept_checkpoints(folder, checkpointer.state_key)
         log.info("Resuming from step %d of %d.", done, prepared.steps)
     hardware = lightning_hardware(settings.trainer, gpu)
     hardware["plugins"].append(checkpoints.AtomicCheckpoints())
@@ -97,6 +100,13 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, title: str
         "training_seconds": round(checkpointer.state["seconds"], 1),
         "hardware": describe_hardware(settings.trainer.cuda, settings.trainer.processes),
     }
+
+
+def _check_kept_checkpoints(folder: RunFolder, state_key: str) -> None:
+    """The end of training needs them, so damage is better found now."""
+    state = checkpoints.load(folder.checkpoint("last"))["callbacks"][state_key]
+    for name in [*state["kept"], *(["best"] if state["best_step"] else [])]:
+        checkpoints.load(folder.checkpoint(name))
 
 
 def as_predictor(run: Run, prepared: PreparedNetwork, show_progress: bool = False) -> Network:

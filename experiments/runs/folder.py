@@ -14,10 +14,11 @@ import yaml
 from filelock import FileLock, Timeout
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.files import read_versioned, write_json, write_text
+from metacomp.core.files import TRAIN_AGAIN, digest, read_versioned, with_checksum, write_json, write_text
 from metacomp.datamodules.example import Example
 from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, PATH_KEYS, Config
 from metacomp.experiments.config.upgrades import upgrade_config, upgrade_result
+from metacomp.experiments.runs.shapes import CONFIG_SECTIONS, RECORDS
 from metacomp.experiments.scoring.scores import ScoredSet
 
 FORMAT = 1
@@ -25,6 +26,7 @@ CONTENTS = (
     *("config.yaml", "result.json", "run.json", "vocabulary.json", "metrics.csv"),
     *("checkpoints", "predictor", "parser", "way_back.json", "predictions", "verdicts"),
 )
+PREDICTIONS_HEADER = "source\ttarget\tprediction\tcase\n"
 
 log = logging.getLogger(__name__)
 
@@ -83,17 +85,26 @@ class RunFolder:
     def curves_path(self) -> Path:
         return self.path / "metrics.csv"
 
+    def owns(self, path: Path) -> bool:
+        """Whether this is one of the files or folders that a run writes."""
+        return any(path.resolve().is_relative_to((self.path / name).resolve()) for name in CONTENTS)
+
     def config(self) -> Config | None:
         """None if this is not a run folder."""
         path = self.path / "config.yaml"
         if not path.is_file():
             return None
+        damaged = f"{path} is damaged. Restore it from a copy, or {TRAIN_AGAIN}."
         try:
             config = yaml.safe_load(path.read_bytes())
-        except yaml.YAMLError as error:
-            raise MetacompError(f"{path} is damaged. Restore it, or train again in a new folder.") from error
-        is_ours = isinstance(config, dict) and {"seed", "choices", "dataset", "evaluation"} <= set(config)
-        return upgrade_config(config) if is_ours else None
+            is_ours = isinstance(config, dict) and {"seed", "choices", "dataset", "evaluation"} <= set(config)
+            if is_ours and all(isinstance(config[section], dict) for section in CONFIG_SECTIONS):
+                return upgrade_config(config)
+        except (yaml.YAMLError, KeyError, TypeError) as error:
+            raise MetacompError(damaged) from error
+        if is_ours or (self.path / "run.json").is_file():
+            raise MetacompError(damaged)
+        return None
 
     def record(self) -> dict[str, Any] | None:
         """The data and code that the run started with and, once training has ended, its `training` summary."""
@@ -107,8 +118,13 @@ class RunFolder:
     def failure(self) -> str | None:
         return (self._read("failure.json") or {}).get("error")
 
+    def was_cut_short(self) -> bool:
+        """Whether it failed through no fault of its settings, as when it was killed or the disk was full."""
+        return (self._read("failure.json") or {}).get("cut_short", False)
+
     def _read(self, name: str) -> dict[str, Any] | None:
-        return read_versioned(self.path / name, FORMAT) if (self.path / name).is_file() else None
+        path = self.path / name
+        return read_versioned(path, FORMAT, *RECORDS[name.partition("/")[0]]) if path.is_file() else None
 
     def write_config(self, config: Config) -> None:
         portable = {
@@ -121,19 +137,19 @@ class RunFolder:
     def write(self, name: str, record: dict[str, Any]) -> None:
         write_json(self.path / name, {"format": FORMAT, **record})
 
-    def write_failure(self, config: Config, error: str) -> None:
+    def write_failure(self, config: Config, error: str, cut_short: bool = False) -> None:
         if not (self.path / "config.yaml").exists():  # One that exists describes what the folder holds.
             self.write_config(config)
-        self.write("failure.json", {"error": error})
+        self.write("failure.json", {"error": error, "cut_short": cut_short})
 
     def remove(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)
 
     def write_scored_sets(self, scored: Mapping[str, ScoredSet]) -> None:
         for name, each in scored.items():
-            write_predictions(self.path / "predictions" / f"{name}.tsv", each.examples, each.predictions)
-            verdicts = json.dumps({"format": FORMAT, "verdicts": each.verdicts, "subsets": each.subsets})
-            write_text(self.path / "verdicts" / f"{name}.json", verdicts + "\n")
+            write_text(self.path / "predictions" / f"{name}.tsv", predictions_table(each.examples, each.predictions))
+            content = {"predictions": digest(each.predictions), "verdicts": each.verdicts, "subsets": each.subsets}
+            write_text(self.path / "verdicts" / f"{name}.json", json.dumps(with_checksum(FORMAT, content)) + "\n")
 
     def remove_scored_set(self, name: str) -> None:
         self.remove(f"predictions/{name}.tsv")
@@ -154,11 +170,20 @@ class RunFolder:
         path = self.path / "predictions" / f"{name}.tsv"
         if not path.is_file():
             return []
+        damaged = (
+            f"{path} is damaged, or has been edited. Restore it from a copy, or repeat the run's training command, "
+            "which writes it again."
+        )
         try:
             rows = [line.split("\t") for line in path.read_text(encoding="utf-8").split("\n")[1:] if line]
-            return [(Example(tuple(s.split()), tuple(t.split()), case), guess) for s, t, guess, case in rows]
+            pairs = [(Example(tuple(s.split()), tuple(t.split()), case), guess) for s, t, guess, case in rows]
         except ValueError as error:
-            raise MetacompError(f"{path} is damaged: each line needs four cells. Restore it, or delete it.") from error
+            raise MetacompError(damaged) from error
+        checksums = digest([example.texts() for example, _ in pairs]), digest([guess for _, guess in pairs])
+        written = (self.result() or {}).get("data", {}), self._read(f"verdicts/{name}.json") or {}
+        if checksums != (written[0].get(name, checksums[0]), written[1].get("predictions", checksums[1])):
+            raise MetacompError(damaged)
+        return pairs
 
     def curves(self) -> list[dict[str, float]]:
         if not self.curves_path.is_file():
@@ -170,8 +195,7 @@ class RunFolder:
             raise MetacompError(f"{self.curves_path} is damaged ({error}). Restore it, or delete it.") from error
 
 
-def write_predictions(path: Path, examples: Sequence[Example], predictions: Sequence[str]) -> None:
+def predictions_table(examples: Sequence[Example], predictions: Sequence[str]) -> str:
     """Words hold no tab or line break, so nothing is quoted."""
-    rows = [("source", "target", "prediction", "case")]
-    rows += [(*example.texts()[:2], guess, example.case) for example, guess in zip(examples, predictions, strict=True)]
-    write_text(path, "".join("\t".join(row) + "\n" for row in rows))
+    rows = [(*example.texts()[:2], guess, example.case) for example, guess in zip(examples, predictions, strict=True)]
+    return PREDICTIONS_HEADER + "".join("\t".join(row) + "\n" for row in rows)

@@ -6,10 +6,11 @@ import signal
 import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import torch
 from filelock import FileLock, Timeout
@@ -23,12 +24,15 @@ from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.composing import Config, composed
 from metacomp.experiments.config.sections import TrainerSettings
 from metacomp.experiments.console import configure_logging
-from metacomp.experiments.runs.devices import check_hardware, started_outside
+from metacomp.experiments.runs.cluster import started_outside
+from metacomp.experiments.runs.devices import check_hardware, end_with
+from metacomp.experiments.runs.failures import is_time_limit, recording_failure
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.placing import pair_twins
 from metacomp.experiments.runs.provenance import remember_accepted
+from metacomp.experiments.runs.repair import repair
 from metacomp.experiments.runs.run import Run
-from metacomp.experiments.runs.running import carry_out, recording_failure
+from metacomp.experiments.runs.running import carry_out
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 LOCAL_TIMEOUT_MINUTES = 60 * 24 * 365
@@ -56,8 +60,12 @@ class _Jobs:
     threads: int | None
     gpu_locks: Path | None
     visible_gpus: str | None
+    launcher_process: int | None
+    """If it is on the jobs' machine."""
 
     def __call__(self, launched: Any) -> None:
+        if self.launcher_process:
+            end_with(self.launcher_process)
         os.chdir(self.directory)
         configure_logging()
         number = launched.job
@@ -70,6 +78,8 @@ class _Jobs:
                 run.twin = self.twins[number]
                 carry_out(run, self.threads, gpu, job)
         except Exception as error:  # One failed run must not stop the rest.
+            if is_time_limit(error):
+                raise
             cause = error if isinstance(error, MetacompError) else traceback.format_exc()
             log.warning("%s failed: %s", folder.path, cause)
 
@@ -115,6 +125,23 @@ def _exiting_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
+@contextmanager
+def _waiting_for_every_job() -> Iterator[None]:
+    """Hydra's submitit launcher gives up at the first job that is killed, while the others still run."""
+    from submitit import Executor
+
+    submit = Executor.map_array
+
+    def submit_and_wait(*arguments: Any) -> Any:
+        jobs = submit(*arguments)
+        for job in jobs:
+            job.wait()
+        return jobs
+
+    with patch.object(Executor, "map_array", submit_and_wait):
+        yield
+
+
 def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
     """Carry out the runs that are not complete. `overrides` choose and set up the launcher; `folder` takes its logs."""
     runs = list({run.folder: run for run in runs}.values())
@@ -136,6 +163,7 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
             threads=capacity.threads,
             gpu_locks=Path(locks) if capacity.share_gpus else None,
             visible_gpus=os.environ.get(VISIBLE),
+            launcher_process=os.getpid() if capacity.threads else None,
         )
         context = HydraContext(loader, Callbacks(launch_config))
         launcher = Plugins.instance().instantiate_launcher(
@@ -143,14 +171,21 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
         )
 
         def hand_over(numbers: Sequence[int]) -> str | None:
-            """Return what went wrong outside the runs: a process was killed or timed out, or the cluster refused."""
+            """Return what went wrong outside the runs: a process was killed, or the cluster refused."""
             try:
-                with _exiting_on_sigterm() if launch_config.hydra.launcher.get("n_jobs", 1) > 1 else nullcontext():
+                with ExitStack() as stack:
+                    if launch_config.hydra.launcher.get("n_jobs", 1) > 1:
+                        stack.enter_context(_exiting_on_sigterm())
+                    if "submitit" in launch_config.hydra.launcher["_target_"]:
+                        stack.enter_context(_waiting_for_every_job())
                     launcher.launch([[f"job={number}"] for number in numbers], numbers[0])
             except Exception as error:
-                cause = "The launcher failed: " + str(error).strip().partition("\n")[0]
-                log.warning("%s", cause)
-                return cause
+                first_line = str(error).strip().partition("\n")[0]
+                if is_time_limit(error):
+                    log.warning("A job was stopped: %s", first_line)
+                    return None
+                log.warning("The launcher failed: %s", first_line)
+                return f"The launcher failed: {first_line}"
             return None
 
         for numbers in _rounds(waiting, capacity.jobs_at_once):
@@ -161,7 +196,7 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
             for number in numbers:
                 run = waiting[number]
                 if not (run.result() or run.folder.failure()) and (cause := hand_over([number])):
-                    run.folder.write_failure(run.config, cause)
+                    run.folder.write_failure(run.config, cause, cut_short=True)
 
 
 def _waiting(runs: Sequence[Run]) -> list[Run]:
@@ -169,6 +204,7 @@ def _waiting(runs: Sequence[Run]) -> list[Run]:
     pair_twins(runs)
     for run in runs:
         remember_accepted(run)
+        repair(run)
         run.folder.remove("failure.json")
     return sorted((run for run in runs if not run.result()), key=lambda run: run.twin is not None)
 

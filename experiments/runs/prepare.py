@@ -1,11 +1,14 @@
 """The first stage of a run: all that training needs, built but not started. Nothing is written to its folder."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 
+from metacomp.core.errors import MetacompError
+from metacomp.core.words import Words
 from metacomp.datamodules.batching.datamodule import PairedDataModule
 from metacomp.datamodules.example import Example, NewExamples
-from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.datamodules.vocabulary import UNK, Vocabulary
 from metacomp.experiments.config.identity import used_choices
 from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read, start_like
 from metacomp.experiments.runs.run import Run, has_own_vocabulary
@@ -44,7 +47,12 @@ def prepare(run: Run) -> PreparedNetwork | PreparedPredictor:
         groups = [group for group in ("model", "objective", "kernel", "noise") if choices.get(group, "none") != "none"]
         method = " ".join(f"{group}={choices[group]}" for group in groups)
         log.info("%s: %s steps, with %s.", method, f"{prepared.steps:,}", prepared.data.describe())
-        check_sources(Network(prepared.learner.model, prepared.vocabulary), run.data.learned.evaluation)
+        network = Network(prepared.learner.model, prepared.vocabulary)
+        check_sources(network, run.data.learned.evaluation)
+        for name, examples in run.data.learned.evaluation.items():
+            if name in run.scored_sets or name == run.settings.evaluation.monitor:
+                network.check_room(examples, with_targets=run.settings.deciding_metric.needs_losses)
+        _warn_of_unwritable_targets(run, prepared.vocabulary)
         _warn_of_long_targets(run, prepared.vocabulary)
         return prepared
     predictor = build_predictor(run.settings.model)
@@ -62,7 +70,10 @@ def prepare_network(run: Run) -> PreparedNetwork:
     vocabulary = _vocabulary(run, groups)
     if vocabulary.fingerprint() != run.data.vocabulary.fingerprint():
         smaller, model = model, build_network(settings.model, vocabulary, settings.seed)
-        start_like(model, smaller)
+        if not has_own_vocabulary(settings):
+            start_like(model, smaller)
+    for examples in run.data.learned.train, *(group.examples for group in groups):
+        Network(model, vocabulary).check_room(examples, with_targets=True)
 
     data = PairedDataModule(
         run.data.learned.train,
@@ -93,12 +104,31 @@ def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> i
 
 
 def _vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
-    """With the tokens that only new examples have. A run that resumes keeps the vocabulary that it began with."""
+    """A run that resumes keeps the vocabulary that it began with."""
+    if run.config["output_dir"] and run.folder.checkpoint("last").is_file():
+        with suppress(MetacompError):  # A damaged one is made again.
+            return Vocabulary.load(run.folder.vocabulary_path)
+    return extended_vocabulary(run, groups)
+
+
+def extended_vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
+    """With the tokens that only new examples have."""
     if not groups or has_own_vocabulary(run.settings):
         return run.data.vocabulary
-    if run.config["output_dir"] and run.folder.checkpoint("last").is_file() and run.folder.vocabulary_path.is_file():
-        return Vocabulary.load(run.folder.vocabulary_path)
     return run.data.vocabulary.extended([example for group in groups for example in group.examples])
+
+
+def _warn_of_unwritable_targets(run: Run, vocabulary: Vocabulary) -> None:
+    """A model's own vocabulary may lack a token, and its tokenizer may rewrite text, as T5's does `…`."""
+    if not has_own_vocabulary(run.settings):
+        return
+
+    def can_be_written(target: Words) -> bool:
+        ids = vocabulary.encode_target(target)[:-1]
+        return UNK not in ids and vocabulary.decode(ids, ()) == target
+
+    if lost := [example for example in run.data.learned.train if not can_be_written(example.target)]:
+        log.warning("The model's vocabulary cannot spell %d target(s) of train, such as %s.", len(lost), lost[0].origin)
 
 
 def _warn_of_long_targets(run: Run, vocabulary: Vocabulary) -> None:

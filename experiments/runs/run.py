@@ -16,7 +16,7 @@ from metacomp.datamodules.targets.variable_free import WayBack, learn_way_back
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.building import code_behind
 from metacomp.experiments.config.composing import Config, deciding_metric
-from metacomp.experiments.config.identity import Identity, identity, training_identity
+from metacomp.experiments.config.identity import Identity, identity, spelt_as, training_identity
 from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.lightning_modules.decoding.predictor import Search
@@ -55,7 +55,7 @@ class Data:
         """The model's own, if it brings one. Otherwise it is learned from the original training examples."""
         settings = self._settings
         if has_own_vocabulary(settings):
-            return settings.model_class.own_vocabulary(settings.model)
+            return settings.model_class.own_vocabulary(settings.model).completed(self.learned.train)
         return Vocabulary.learn(self.learned.train, settings.dataset.tokens, settings.dataset.bpe_size)
 
     @cached_property
@@ -93,7 +93,8 @@ class Run:
     def identities_of(self, stored: Config) -> tuple[Identity, Identity]:
         """The whole and the training identity of a stored config, counting the settings that count for this run."""
         config = stored | {"unused": self.config["unused"]}
-        return identity(config), training_identity(config, self.settings.scoring_keys)
+        training = training_identity(config, self.settings.scoring_keys)
+        return spelt_as(identity(config), self.identity), spelt_as(training, self.training_identity)
 
     @cached_property
     def model_code(self) -> CodeHashes:

@@ -9,26 +9,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.runs import display
 from metacomp.experiments.runs.assembly import assemble
 from metacomp.experiments.runs.checking import check_folder
+from metacomp.experiments.runs.cluster import is_leader, started_outside
 from metacomp.experiments.runs.devices import (
     check_hardware,
-    is_leader,
     share_of_cores,
     spawn,
-    started_outside,
     tune_process,
 )
+from metacomp.experiments.runs.failures import recording_failure
 from metacomp.experiments.runs.fit import as_predictor, fit_network, fit_predictor
-from metacomp.experiments.runs.folder import RunFolder, locked
+from metacomp.experiments.runs.folder import locked
 from metacomp.experiments.runs.models import load_network, load_predictor
 from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, prepare
 from metacomp.experiments.runs.provenance import check_code, remember_accepted
 from metacomp.experiments.runs.record import copy_twin_training, training_summary, updated_record
+from metacomp.experiments.runs.repair import repair
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.score import needs_model, reusable_predictions, score, write_result
 from metacomp.experiments.runs.tracking import job_details, log_results, wandb_session
@@ -44,14 +44,14 @@ def carry_out(run: Run, threads: int | None = None, gpu: int | None = None, job:
     check_hardware(trainer)
     threads = trainer.threads or threads or share_of_cores(trainer.local_processes)
     tune_process(threads)
-    if run.twin and training_summary(run.twin) and not started_outside():
+    if run.twin and training_summary(run.twin) and not started_outside(trainer.processes):
         with _own_folder(run, job):
             if copy_twin_training(run):
                 log.info("Using the weights of %s, which differs only in how it is scored.", run.twin.path)
 
     needs_training = training_summary(run.folder) is None
     trains_together = needs_training and run.settings.is_network and trainer.processes > 1
-    if trains_together and not started_outside():
+    if trains_together and not started_outside(trainer.processes):
         spawn(partial(_as_one_of_several, run.config, threads), trainer.processes)
     elif is_leader():
         _lead(run, needs_training, gpu, job)
@@ -80,6 +80,7 @@ def _lead(run: Run, needs_training: bool, gpu: int | None, job: str | None) -> N
     prepared = prepare(run) if needs_training else None
     with _own_folder(run, job):
         remember_accepted(run)
+        repair(run)
         run.folder.remove("failure.json")
         if run.result():
             log.info("%s is complete already.", run.folder.path)
@@ -146,15 +147,3 @@ def _trained_model(run: Run, gpu: int | None) -> Predictor:
 
 def _tracked(run: Run, run_id: str) -> Any:
     return wandb_session(run.settings.logger, run.folder.path, run_id, **job_details(run.config, run.folder.path))
-
-
-@contextmanager
-def recording_failure(folder: RunFolder, config: Config, always: bool = False) -> Iterator[None]:
-    """Unless `always`, a run that fails before it has written anything leaves no folder."""
-    try:
-        yield
-    except Exception as error:
-        if is_leader() and (always or folder.config()):
-            kind = "" if isinstance(error, MetacompError) else f"{type(error).__name__}: "
-            folder.write_failure(config, f"{kind}{error}")
-        raise

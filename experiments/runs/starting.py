@@ -5,6 +5,7 @@ from pathlib import Path
 
 from metacomp.experiments.config.arguments import shell_word
 from metacomp.experiments.config.composing import Config, deciding_metric
+from metacomp.experiments.config.idle import warn_of_idle_settings
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.runs.checking import check_runs, check_sweep
 from metacomp.experiments.runs.devices import check_hardware
@@ -17,8 +18,9 @@ from metacomp.experiments.runs.running import carry_out
 DEFAULT_PARENT = "runs"
 
 
-def train_one(config: Config) -> RunFolder:
+def train_one(config: Config, overrides: Sequence[str]) -> RunFolder:
     run = Run(config)
+    warn_of_idle_settings(overrides, [run.config])
     check_hardware(run.settings.trainer)
     if not config["output_dir"]:
         place_in(Path(DEFAULT_PARENT), [run])
@@ -27,9 +29,11 @@ def train_one(config: Config) -> RunFolder:
     return run.folder
 
 
-def train_sweep(configs: Sequence[Config], labels: Sequence[str], launcher: Sequence[str]) -> bool:
+def train_sweep(configs: Sequence[Config], overrides: Sequence[Sequence[str]], launcher: Sequence[str]) -> bool:
     """Return whether all runs are complete. Each gets a folder under `output_dir`, unless that differs for each."""
     runs = [Run(config) for config in configs]
+    warn_of_idle_settings([word for words in overrides for word in words], [run.config for run in runs])
+    labels = [" ".join(word for word in words if any(word not in other for other in overrides)) for words in overrides]
     named = [Path(config["output_dir"] or DEFAULT_PARENT) for config in configs]
     each_has_its_own = len(set(named)) == len(named) > 1
     for path in dict.fromkeys(named):

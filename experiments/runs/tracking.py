@@ -10,7 +10,7 @@ from typing import Any
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import CutShort
 from metacomp.core.files import write_text
 from metacomp.experiments.config.composing import PATH_KEYS, Config, flatten
 from metacomp.experiments.config.sections import LoggerSettings
@@ -34,14 +34,17 @@ def wandb_session(logger: LoggerSettings, folder: Path, run_id: str, **details: 
             entity=logger.entity,
             mode=logger.mode,
             dir=folder.resolve(),
-            id=run_id,
-            resume="allow" if logger.mode == "online" else None,
+            id=run_id + logger.id_suffix,
+            resume="allow",
             reinit="create_new",
             settings=wandb.Settings(console="off", quiet=True),
             **details,
         )
     except wandb.Error as error:
-        raise MetacompError(f"wandb did not start: {error} Run `wandb login`, or set logger.mode=offline.") from error
+        raise CutShort(
+            f"wandb did not start: {error} Run `wandb login`, or set logger.mode=offline. "
+            "If the run was deleted on the server, give it a new id with logger.id_suffix=b."
+        ) from error
     status = 1
     try:
         yield run

@@ -14,13 +14,15 @@ from metacomp.datamodules.example import Corpus
 from metacomp.experiments.config.arguments import spell
 from metacomp.experiments.config.composing import deciding_metric, resolve
 from metacomp.experiments.config.identity import fingerprint, without
+from metacomp.experiments.config.idle import warn_of_idle_settings
 from metacomp.experiments.runs.checking import check_sweep
+from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.launching import launch
 from metacomp.experiments.runs.placing import place_in
 from metacomp.experiments.runs.provenance import remember_accepted
 from metacomp.experiments.runs.run import Run, share_data
 from metacomp.experiments.study.manifest import describe, read_manifest, write_manifest
-from metacomp.experiments.study.spec import StudySpec
+from metacomp.experiments.study.spec import StudySpec, check_overrides_apply
 
 # A change to these scores the same model in more ways. It is not a second try at the test seeds.
 MORE_SCORES = ("metric", "evaluation.metrics", "evaluation.sets", "dataset")
@@ -51,6 +53,7 @@ class Study:
         self, spec: StudySpec, folder: Path, overrides: Sequence[str] = (), config_dir: Path | None = None
     ) -> None:
         self.spec, self.folder = spec, folder
+        check_overrides_apply(spec, overrides)
         self.entries = [
             self._entry(experiment, name, overrides, config_dir)
             for experiment in spec.experiments
@@ -60,11 +63,11 @@ class Study:
         candidates = [candidate for entry in self.entries for candidate in entry.candidates]
         self.tuning_runs = [run for candidate in candidates for run in candidate.tuning]
         self.possible_test_runs = [run for candidate in candidates for run in candidate.testing]
+        warn_of_idle_settings(overrides, [run.config for run in self.tuning_runs + self.possible_test_runs])
         share_data(self.tuning_runs + self.possible_test_runs)
         place_in(folder / "tune", self.tuning_runs)
         place_in(folder / "test", self.possible_test_runs)
-        no_history = {"id": secrets.token_hex(6), "seeds": {"tune": [], "test": []}, "tested": {}}
-        self.history: dict[str, Any] = read_manifest(folder) or no_history
+        self.history: dict[str, Any] = read_manifest(folder) or _history_of_runs(folder)
 
     def _entry(self, experiment: str | None, name: str, overrides: Sequence[str], config_dir: Path | None) -> Entry:
         spec, method = self.spec, self.spec.methods[name]
@@ -90,6 +93,7 @@ class Study:
         tested_before = set(self.spec.tuning_seeds) & set(earlier["test"])
         if moved := sorted(tuned_before | tested_before):
             raise MetacompError(f"Seed {moved[0]} had the other role earlier in {self.folder}. Use a seed that is new.")
+        self._check_methods_differ()
         check_sweep(self.tuning_runs + self.possible_test_runs)
         for entry in self.entries:
             runs = [candidate.testing[0] for candidate in entry.candidates]
@@ -97,6 +101,16 @@ class Study:
                 raise MetacompError(f"{entry.method}'s grid points have different first metrics. Give them the same.")
             for run in runs:
                 self._check_selection(run)
+
+    def _check_methods_differ(self) -> None:
+        first_with: dict[Any, str] = {}
+        for entry in self.entries:
+            settings = frozenset(fingerprint(candidate.testing[0].config) for candidate in entry.candidates)
+            if (other := first_with.setdefault((entry.experiment, settings), entry.method)) != entry.method:
+                raise MetacompError(
+                    f"{entry.method} has the same settings as {other}, so it would be compared with itself. "
+                    "Give it overrides that make a difference (see --cfg for the defaults), or remove it."
+                )
 
     def _check_selection(self, run: Run) -> None:
         corpus, name = run.data.corpus, self.spec.select_on
@@ -126,9 +140,11 @@ class Study:
         self._record([None] * len(self.entries))
         launch(self.tuning_runs, launcher, self.folder)
         for run in self.tuning_runs:
-            if not run.result() and not run.folder.failure():
+            if not run.result() and (run.folder.was_cut_short() or not run.folder.failure()):
+                cause = f" ({run.folder.failure()})" if run.folder.failure() else ""
                 raise MetacompError(
-                    f"{run.folder.path} was stopped, so no choice is made yet. Run the same command to resume."
+                    f"{run.folder.path} was stopped{cause}, so no choice is made yet. Run the same command to resume, "
+                    "or take that point out of the grid."
                 )
 
         choices = [self.choice(entry) for entry in self.entries]
@@ -167,10 +183,23 @@ class Study:
         write_manifest(self.folder, self.history | {"spec": self.spec.model_dump(mode="json"), "entries": entries})
 
 
+def _history_of_runs(folder: Path) -> dict[str, Any]:
+    """What the run folders tell of a study that has no `study.json`. For a new one, that is nothing."""
+    seeds: dict[str, list[int]] = {"tune": [], "test": []}
+    tested: dict[str, list[str]] = {}
+    for phase, used in seeds.items():
+        for config in filter(None, (RunFolder(path).config() for path in sorted(folder.glob(f"{phase}/*")))):
+            used.append(config["seed"])
+            if phase == "test" and config.get("study"):
+                marks = tested.setdefault(f"{config['choices'].get('experiment')}: {config['study']['method']}", [])
+                marks += {fingerprint(config)} - set(marks)
+    return {"id": secrets.token_hex(6), "seeds": seeds, "tested": tested}
+
+
 def _count_test(tested: list[str], choice: Candidate) -> None:
     """Add a setting to the fingerprints of those that a method has met the test seeds with."""
     mark = fingerprint(choice.testing[0].config)
-    if mark in tested:
+    if mark in tested or (tested and all(run.result() for run in choice.testing)):  # Perhaps with a path respelt.
         return
     for run in choice.testing:
         stored = run.folder.config()

@@ -1,5 +1,6 @@
 """A study file."""
 
+import logging
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -20,12 +21,17 @@ from metacomp.experiments.config.composing import CONF
 
 RESERVED = ("seed", "output_dir", "experiment")
 
+log = logging.getLogger(__name__)
+
 
 class Method(Settings):
     overrides: Sequence[str] = ()
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     skip: Sequence[str] = ()
     """Experiments of the study that this method is left out of."""
+
+    def own_keys(self) -> set[str]:
+        return {parse_override(word).key_or_group for word in [*self.overrides, *(f"{key}=0" for key in self.grid)]}
 
     def points(self) -> list[dict[str, Any]]:
         return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
@@ -73,6 +79,17 @@ def check_overrides(words: Sequence[str]) -> None:
             )
         if override.is_sweep_override():
             raise MetacompError(f"{override.input_line} names several values. Put them in a method's grid.")
+
+
+def check_overrides_apply(spec: StudySpec, words: Sequence[str]) -> None:
+    """A method's own settings win over the command line's. Say so, and refuse a setting that reaches no method."""
+    for word in words:
+        key = parse_override(word).key_or_group
+        ignoring = [name for name, method in spec.methods.items() if key in method.own_keys()]
+        if len(ignoring) == len(spec.methods):
+            raise MetacompError(f"{word} would do nothing, because every method sets {key}. Edit the study file.")
+        if ignoring:
+            log.warning("%s does not apply to %s, whose own %s wins.", word, ", ".join(ignoring), key)
 
 
 def load_spec(name: str, changes: dict[str, Any], config_dir: Path | None = None) -> StudySpec:

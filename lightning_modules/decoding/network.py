@@ -1,5 +1,6 @@
 """A neural network as a predictor."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import distributed
 
+from metacomp.core.errors import MetacompError
 from metacomp.core.progress import progress
 from metacomp.core.words import Words
 from metacomp.datamodules.batching.batch import Batch, Sequences, Tokens
@@ -37,6 +39,8 @@ class Network(Predictor):
         if self.across_processes:
             mine = longest_first[distributed.get_rank() :: distributed.get_world_size()]
 
+        for source in longest_first[:1]:
+            self._check_room(f"'{' '.join(source)[:40]} ...'", len(encoded[source]), 0)
         ids = Sequences([encoded[source] for source in mine])
         found: dict[Words, list[Prediction]] = {}
         with self._evaluating(), progress("Decoding", len(mine), show=self.show_progress) as advance:
@@ -52,6 +56,7 @@ class Network(Predictor):
         return [found.get(source, []) for source in sources]
 
     def losses(self, examples: Sequence[Example]) -> list[float]:
+        self.check_room(examples, with_targets=True)
         sources = Sequences([self.vocabulary.encode_source(example.source) for example in examples])
         targets = Sequences([self.vocabulary.encode_target(example.target) for example in examples])
         lengths = np.maximum(sources.lengths, targets.lengths)
@@ -75,6 +80,23 @@ class Network(Predictor):
     def knows(self, token: str) -> bool:
         return token in self.vocabulary.source.ids
 
+    def check_room(self, examples: Sequence[Example], with_targets: bool) -> None:
+        """A model with a fixed number of positions says in `longest_target` what fits."""
+        for example in examples if hasattr(self.model, "longest_target") else []:
+            target_length = len(self.tokens(example.target)) if with_targets else 0
+            self._check_room(example.origin, len(self.tokens(example.source)), target_length)
+
+    def _check_room(self, origin: str, source_length: int, target_length: int) -> None:
+        if self._longest_target(source_length) < target_length:
+            target = f" and a target of {target_length:,}" if target_length else ""
+            raise MetacompError(
+                f"{origin}: the model has too few positions for a source of {source_length:,} tokens{target}. "
+                "Shorten or remove it, or choose another model."
+            )
+
+    def _longest_target(self, source_length: int) -> int:
+        return self.model.longest_target(source_length) if hasattr(self.model, "longest_target") else sys.maxsize
+
     @property
     def _device(self) -> torch.device:
         return next(self.model.parameters()).device
@@ -92,7 +114,8 @@ class Network(Predictor):
     def _search(self, ids: Sequences, rows: np.ndarray, search: Search) -> list[list[Hypothesis]]:
         stepper = self.model if hasattr(self.model, "step") else Recomputing(self.model)
         source = ids.padded(rows).to(self._device)
-        limits = torch.tensor([search.limit(length) for length in ids.lengths[rows]], device=self._device)
+        longest = [min(search.limit(length), self._longest_target(length)) for length in ids.lengths[rows].tolist()]
+        limits = torch.tensor(longest, device=self._device)
         if search.beam == 1:
             return [[best] for best in greedy(stepper, source, limits, search.length_penalty)]
         return beam_search(stepper, source, limits, search.beam, search.length_penalty)

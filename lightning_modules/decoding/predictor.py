@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
 from metacomp.core.words import Words, to_words
 from metacomp.datamodules.example import Example
+
+LengthPenalty = Annotated[float, Field(ge=0, le=50)]
+"""A length to a higher power may be more than a float can hold."""
 
 
 class Prediction(NamedTuple):
@@ -19,7 +22,7 @@ class Prediction(NamedTuple):
 
 class Search(Settings):
     beam: PositiveInt = 1
-    length_penalty: NonNegativeFloat = 1.0
+    length_penalty: LengthPenalty = 1.0
     length_base: NonNegativeInt | None = None
     """A prediction may have `length_base + length_ratio * source length` tokens. None: the longest training target."""
     length_ratio: NonNegativeFloat = 8.0

@@ -1,8 +1,8 @@
-"""A Hugging Face encoder-decoder, such as T5, behind the same interface as `Seq2Seq`."""
+"""A Hugging Face encoder-decoder or language model, such as T5 or GPT-2, behind the same interface as `Seq2Seq`."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,29 +10,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.core.errors import MetacompError
 from metacomp.datamodules.batching.batch import Batch, Tokens
-from metacomp.datamodules.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, PretrainedPieces, Vocabulary
+from metacomp.datamodules.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, Vocabulary
+from metacomp.lightning_modules.models.hugging_face import (
+    Framing,
+    find_framing,
+    framing_of,
+    load_network,
+    load_vocabulary,
+)
 from metacomp.lightning_modules.models.sizes import checked
 from metacomp.lightning_modules.models.state import State
 
-
-@contextmanager
-def _hugging_face(name: str) -> Iterator[Any]:
-    try:
-        import transformers
-    except ImportError as error:
-        raise MetacompError(
-            'model=pretrained needs an extra. In the clone, run: pip install -e ".[pretrained]"'
-        ) from error
-    transformers.logging.disable_progress_bar()
-    try:
-        yield transformers
-    except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise MetacompError(
-            f"Cannot load model.name={name}: {cause} Name an encoder-decoder, or its folder."
-        ) from error
+NEW_TOKEN_NOISE = 0.3
 
 
 @dataclass
@@ -45,78 +35,134 @@ class _CachedState(State):
 
 
 class Pretrained(nn.Module):
-    """Our id of a piece is theirs plus `SPECIALS`."""
+    """Our id of a piece is theirs plus `SPECIALS`. A language model reads the source, a line break and the target."""
 
     theirs: Tensor
+    opening: Tensor
 
     @staticmethod
     def own_vocabulary(settings: Mapping[str, Any]) -> Vocabulary:
-        with _hugging_face(settings["name"]) as transformers:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(settings["name"])
-        segmenter = PretrainedPieces(tokenizer.backend_tokenizer.to_str().encode())
-        return Vocabulary(segmenter.pieces(), segmenter.pieces(), segmenter)
+        return load_vocabulary(settings["name"])
 
     @checked
-    def __init__(self, *, vocabulary: Vocabulary, name: str, architecture: dict[str, Any] | None = None) -> None:
-        """With `architecture`, as a checkpoint stores it, nothing is fetched and the weights are left to load."""
+    def __init__(
+        self,
+        *,
+        vocabulary: Vocabulary,
+        name: str,
+        architecture: dict[str, Any] | None = None,
+        framing: Framing | None = None,
+    ) -> None:
+        """A checkpoint stores `architecture` and `framing`. With them, nothing is fetched."""
         super().__init__()
-        with _hugging_face(name) as transformers:
-            auto = transformers.AutoModelForSeq2SeqLM
-            if architecture is None:
-                self.network = auto.from_pretrained(name, attn_implementation="eager", dtype=torch.float32).train()
-            else:
-                self.network = auto.from_config(
-                    transformers.AutoConfig.for_model(**architecture), attn_implementation="eager"
-                )
+        self.network = load_network(name, architecture)
         config = self.network.config
-        if getattr(config, "scale_embedding", False):
-            raise ValueError(f"{name} scales its embeddings, which is not supported. Use a model of T5's kind")
-        self.rebuild_with = {"architecture": json.loads(config.to_json_string(use_diff=False))}
-        unknown = vocabulary.target.ids.get("<unk>", SPECIALS + config.pad_token_id) - SPECIALS
-        specials = [config.pad_token_id, config.decoder_start_token_id, config.eos_token_id, unknown]
-        self.register_buffer(
-            "theirs", torch.tensor([*specials, *range(len(vocabulary.target.tokens))]), persistent=False
-        )
+        if framing is None:  # The first release's checkpoints have none, and their models got no opening.
+            framing = find_framing(name, config) if architecture is None else framing_of(config, [])
+        unknown = vocabulary.target.ids.get("<unk>", SPECIALS + framing.padding) - SPECIALS
+        if architecture is None:
+            self._add_tokens(len(vocabulary.segmenter.pieces()), len(vocabulary.target.tokens), unknown)
+        self.rebuild_with = {
+            "architecture": json.loads(config.to_json_string(use_diff=False)),
+            "framing": framing.model_dump(),
+        }
+        theirs = [framing.padding, framing.start, framing.end, unknown, *range(len(vocabulary.target.tokens))]
+        self.register_buffer("theirs", torch.tensor(theirs), persistent=False)
+        self.register_buffer("opening", torch.tensor(framing.opening, dtype=torch.long) + SPECIALS, persistent=False)
+
+    @torch.no_grad()
+    def _add_tokens(self, known: int, wanted: int, unknown: int) -> None:
+        """The characters that the tokenizer lacks start near its token for unknown text."""
+        if wanted > len(self.network.get_input_embeddings().weight):
+            self.network.resize_token_embeddings(wanted, mean_resizing=False)
+        for table in {self.network.get_input_embeddings().weight, self.network.get_output_embeddings().weight}:
+            noise = torch.randn(wanted - known, table.shape[1], generator=torch.Generator().manual_seed(0))
+            table[known:wanted] = table[unknown] + NEW_TOKEN_NOISE * table[unknown].std() * noise
+
+    def longest_target(self, source_length: int) -> int:
+        """How many tokens its positions leave for the target. Below 0 if even the source does not fit."""
+        positions = getattr(self.network.config, "max_position_embeddings", None) or sys.maxsize
+        room = positions - len(self.opening) - 1
+        if not self._has_encoder:
+            return room - source_length
+        return room if source_length <= room else -1
 
     def forward(self, batch: Batch) -> Tensor:
         """Log-probabilities (B, T, V)."""
-        states, mask = self._encode(batch.source)
-        output = self.network(
-            encoder_outputs=(states,),
-            attention_mask=mask,
-            decoder_inputs_embeds=batch.previous.embed(self._embed),
-            use_cache=False,
-        )
-        return self._log_probs(output.logits)
+        length, previous = batch.previous.ids.shape[1], batch.previous.embed(self._embed)
+        if self._has_encoder:
+            states, mask = self._encode(batch.source)
+            logits = self._decode(self._opened(previous, after=1), states, mask, use_cache=False).logits
+            return self._log_probs(logits[:, -length:])
+        prompt, mask = self._prompt(batch.source)
+        mask = torch.cat([mask, (batch.previous.ids != PAD).long()], 1)
+        vectors = torch.cat([prompt, previous], 1)
+        return self._log_probs(self._continue(vectors, mask, use_cache=False, logits_to_keep=length).logits)
 
     def start(self, source: Tensor) -> State:
-        states, mask = self._encode(Tokens(source))
-        return _CachedState({}, {"states": states, "mask": mask})
+        if self._has_encoder:
+            states, mask = self._encode(Tokens(source))
+            return _CachedState({}, {"states": states, "mask": mask})
+        prompt, mask = self._prompt(Tokens(source))
+        return _CachedState(
+            {}, {"mask": mask}, cache=self._continue(prompt, mask, use_cache=True, logits_to_keep=1).cache
+        )
 
     def step(self, previous: Tensor, state: _CachedState) -> Tensor:
-        output = self.network(
-            encoder_outputs=(state.hypotheses["states"],),
-            attention_mask=state.hypotheses["mask"],
-            decoder_inputs_embeds=self._embed(previous.reshape(-1, 1)),
-            cache=state.cache,
-            use_cache=True,
-        )
+        vectors, kept = self._embed(previous.reshape(-1, 1)), state.hypotheses
+        if self._has_encoder:
+            vectors = self._opened(vectors, after=1) if state.cache is None else vectors
+            output = self._decode(vectors, kept["states"], kept["mask"], cache=state.cache, use_cache=True)
+        else:
+            kept["mask"] = F.pad(kept["mask"], (0, 1), value=1)
+            output = self._continue(vectors, kept["mask"], cache=state.cache, use_cache=True)
         state.cache = output.cache
-        return self._log_probs(output.logits).view(*previous.shape, -1)
+        return self._log_probs(output.logits[:, -1]).view(*previous.shape, -1)
+
+    @property
+    def _has_encoder(self) -> bool:
+        return self.network.config.is_encoder_decoder
 
     def _embed(self, ids: Tensor) -> Tensor:
-        return F.embedding(self.theirs[ids], self.network.get_input_embeddings().weight)
+        table = self.network.get_input_embeddings()
+        return F.embedding(self.theirs[ids], table.weight) * getattr(table, "embed_scale", 1)
+
+    def _opened(self, vectors: Tensor, after: int = 0) -> Tensor:
+        """(B, T, D), with the opening tokens put in after this many positions."""
+        if not len(self.opening):
+            return vectors
+        opening = self._embed(self.opening).expand(len(vectors), -1, -1)
+        return torch.cat([vectors[:, :after], opening, vectors[:, after:]], 1)
+
+    def _source(self, source: Tokens) -> tuple[Tensor, Tensor]:
+        """The opened source's vectors (B, S, D) and its lengths (B, 1)."""
+        return self._opened(source.embed(self._embed)), (source.ids != PAD).sum(1, keepdim=True) + len(self.opening)
 
     def _encode(self, source: Tokens) -> tuple[Tensor, Tensor]:
         """These models expect the source to end in EOS."""
-        vectors, lengths = F.pad(source.embed(self._embed), (0, 0, 0, 1)), (source.ids != PAD).sum(1, keepdim=True)
+        vectors, lengths = self._source(source)
+        vectors = F.pad(vectors, (0, 0, 0, 1))
         places = torch.arange(vectors.shape[1], device=vectors.device)
         vectors = torch.where((places == lengths)[..., None], self._embed(lengths.new_tensor(EOS)), vectors)
         mask = (places <= lengths).long()
         return self.network.get_encoder()(inputs_embeds=vectors, attention_mask=mask).last_hidden_state, mask
 
+    def _decode(self, vectors: Tensor, states: Tensor, mask: Tensor, **options: Any) -> Any:
+        return self.network(encoder_outputs=(states,), attention_mask=mask, decoder_inputs_embeds=vectors, **options)
+
+    def _prompt(self, source: Tokens) -> tuple[Tensor, Tensor]:
+        """Padded on the left, so that all targets start in one column."""
+        vectors, lengths = self._source(source)
+        places = torch.arange(-vectors.shape[1], 0, device=vectors.device) + lengths  # (B, S), below 0 for padding
+        return vectors.take_along_dim(places.clamp(min=0)[..., None], 1), (places >= 0).long()
+
+    def _continue(self, vectors: Tensor, mask: Tensor, **options: Any) -> Any:
+        """`mask` covers what is cached, and then the vectors."""
+        positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -vectors.shape[1] :]
+        return self.network(inputs_embeds=vectors, attention_mask=mask, position_ids=positions, **options)
+
     def _log_probs(self, logits: Tensor) -> Tensor:
         """Their EOS becomes ours. Its own column, like our other special tokens', gets a probability of about zero."""
         log_probs = logits.log_softmax(-1, self.network.dtype).index_select(-1, self.theirs)
-        unused = torch.cat([self.theirs.new_tensor([PAD, BOS, UNK]), SPECIALS + self.theirs[:SPECIALS]])
-        return log_probs.index_fill(-1, unused, -100.0)
+        framing = torch.cat([SPECIALS + self.theirs[:SPECIALS], self.opening])
+        return log_probs.index_fill(-1, torch.cat([self.theirs.new_tensor([PAD, BOS, UNK]), framing]), -100.0)

@@ -81,7 +81,7 @@ def test_columns_by_name_or_position(read):
         ("a\tb\n\td\n", "line 2: the source is empty"),
         ("My data\nsource,target\na,b\n", "line 1: only one cell.*title"),
         ("Made by,me\nsource,target\na,b\n", "line 1: .*title"),
-        ("input,output\na,b\n", "line 1: this looks like a header"),
+        ("en,de\na,b\n", "line 1: this looks like a header"),
         ("target,case\na,b\n", "line 1: this looks like a header"),
         ("source,target\na,b\nsource,target\n", "line 3: the header is repeated"),
         ('a,b\n"c,d\ne,f\n', "line 2: a quoted cell is not closed"),
@@ -111,6 +111,71 @@ def test_a_missing_column_and_a_cut_archive(read):
         read("x,y\n", case=3)
     with pytest.raises(MetacompError, match="Cannot read"):
         read(gzip.compress(TSV.encode())[:-9], "a.gz")
+
+
+ROWS = [(f"show {a} and {b}", f"f ( {a.upper()} {b.upper()} )") for a in "abcd" for b in "abcde"]
+BODY = "".join(f"{source},{target}\n" for source, target in ROWS)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "source_text,target_text",
+        "nl,code",
+        "utterance,meaning",
+        "Input,Output",
+        "SourceSentence,Target (en)",
+        "src,tgt",
+    ],
+)
+def test_the_usual_names_are_read_in_either_order(read, header):
+    assert read(f"{header}\n{BODY}") == ROWS
+    assert read(f"{','.join(reversed(header.split(',')))}\n{BODY}") == [row[::-1] for row in ROWS]
+
+
+def test_with_header_true_only_a_plain_name_overrules_the_order(read):
+    assert read(f"answer,question\n{BODY}", header=True) == ROWS
+    assert read(f"target_text,source_text\n{BODY}", header=True) == [row[::-1] for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "cure"),
+    [
+        ("Frage,Bedeutung\n" + BODY, "line 1: this looks like a header.*header=true", {"header": True}),
+        ("输入,输出\n" + BODY, "line 1: this looks like a header", {"header": True}),
+        ("My data, version 2\nnl,code\n" + BODY, "line 1: this stands above the header on line 2", None),
+        ("My data, version 2\nfoo,bar\n" + BODY, "line 1: this looks like a header or a title", None),
+        (BODY.replace(" )", " , x )"), "line 1: the target is cut at a ',' inside its brackets", None),
+        (
+            "".join(f"q{n},{line}\n" for n, line in enumerate(BODY.splitlines())),
+            "column 1 would be the source, but looks like ids",
+            {"source": 2, "target": 3},
+        ),
+        (BODY.replace("f ( A B )", '"f').replace("f ( A E )", 'g"'), "line 2: a quote opens here.* next 3 row", None),
+        (b"PK\x03\x04\x14\0\n", "is a spreadsheet", None),
+        (b"PAR1\x15\x04\n", "is a Parquet file", None),
+    ],
+    ids=range(9),
+)
+def test_what_would_be_misread_is_refused(read, content, message, cure):
+    with pytest.raises(MetacompError, match=message):
+        read(content)
+    assert cure is None or read(content, **cure) == ROWS
+
+
+def test_a_first_example_that_is_short_is_no_header(read):
+    assert read("dax,I_DAX\n" + BODY)[0] == ("dax", "I_DAX")
+    verbs = [("go", "went"), ("see", "saw"), ("eat", "ate"), ("run", "ran"), ("sit", "sat"), ("do", "did")]
+    assert read("".join(f"{a},{b}\n" for a, b in verbs)) == verbs
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r\r\n"])
+def test_a_carriage_return_inside_a_line_is_a_space(tmp_path, ending):
+    paths = tmp_path / "a.de", tmp_path / "a.en"
+    paths[0].write_bytes(ending.join(["ein\rHund", "zwei", "drei Katzen", ""]).encode())
+    paths[1].write_bytes(ending.join(["a dog", "two", "three\rcats", ""]).encode())
+    pairs = [example.texts()[:2] for example in FileLayout().examples(paths)]
+    assert pairs == [("ein Hund", "a dog"), ("zwei", "two"), ("drei Katzen", "three cats")]
 
 
 def test_parallel_text(tmp_path):

@@ -2,14 +2,18 @@ import json
 from collections import Counter
 
 import pytest
+from hypothesis import given, reject
+from hypothesis import strategies as st
 from support import commands
 
+from metacomp.core.errors import MetacompError
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.readers import FileLayout
 from metacomp.datamodules.formats.writers import as_tsv
 from metacomp.datamodules.splits.divergence import divergences, of_random_split
 from metacomp.datamodules.splits.parts import atoms
-from metacomp.datamodules.splits.splitter import Splitter, template
+from metacomp.datamodules.splits.splitter import Splitter
+from metacomp.datamodules.splits.templates import by_template
 
 EXAMPLES = [*commands(500), *commands(20), Example.from_text("jump jump jump rare", "ONCE " * 9)]
 
@@ -46,7 +50,7 @@ def test_each_rule_holds_out_what_it_says():
     queries = [
         Example.from_text(f"size of {s}", f'size ( {s} , " {s.upper()}! " , {len(s)} )') for s in ("ohio", "texas")
     ]
-    assert template(queries[0], None) == template(queries[1], None)
+    assert by_template([[query] for query in queries], None) == [[0, 1]]
 
 
 def test_mcd_drives_compounds_apart_and_keeps_atoms_alike():
@@ -73,11 +77,56 @@ def test_the_command(cli, tmp_path):
         == made["test"]
     )
     cli(*words, "seed=1", fails="holds something else")
-    cli("split", "input=all.tsv", "by=word", "words=absent", "output_dir=x", fails="too few")
+    cli("split", "input=all.tsv", "by=word", "words=absent", "output_dir=x", fails="no source has 'absent'")
     cli("split", "input=all.tsv", fails="give input and output_dir")
 
 
 def test_an_error_names_the_keys_that_this_command_takes(cli, tmp_path):
-    (tmp_path / "a.csv").write_text("input,output\n" + as_tsv(EXAMPLES).replace("\t", ",").partition("\n")[2])
+    (tmp_path / "a.csv").write_text("en,de\n" + as_tsv(EXAMPLES).replace("\t", ",").partition("\n")[2])
     cli("neighbours", "dataset=files", "dataset.train=a.csv", fails="Set dataset.source and dataset.target")
     cli("split", "train=a.csv", "test=a.csv", fails="Set layout.source and layout.target")
+
+
+def test_a_word_that_some_sources_share_does_not_cut_a_template_in_two():
+    cities = [f"ci{number}" for number in range(3)]
+    wordings = ["{} to {} please", "go between {} and {}"]
+    examples = [
+        Example.from_text(wording.format(a, b), f"( and ( from {a} ) ( to {b} ) )")
+        for wording in wordings
+        for a in cities
+        for b in cities
+    ]
+    assert len(by_template([[example] for example in examples], None)) == 1
+
+
+def test_a_misspelt_word_is_refused_even_beside_a_right_one():
+    with pytest.raises(MetacompError, match="no source has 'wlak'. Did you mean walk"):
+        Splitter(by="word", words=["jump", "wlak"]).split(EXAMPLES)
+
+
+sentences = st.lists(st.sampled_from("abcd"), min_size=1, max_size=5).map(tuple)
+corpora = st.lists(st.builds(Example, sentences, sentences), min_size=30, max_size=60)
+
+
+@pytest.mark.parametrize("by", ["template", "length", "word", "random", "mcd"])
+@given(examples=corpora, seed=st.integers(0, 99))
+def test_each_rule_keeps_its_promise(by, examples, seed):
+    """Sources repeat here, some with several targets, and the two sides share words."""
+    teachers = [Example((word,), (word,)) for word in "abcd"]
+    try:
+        sets = Splitter(by=by, words="a b" if by == "word" else None, seed=seed).split(examples + teachers)
+    except MetacompError:
+        reject()
+    train, held = sets["train"], sets["dev"] + sets["test"]
+    assert Counter(train + held) == Counter(examples + teachers)
+    assert not {e.source for e in train} & {e.source for e in held}
+    assert not {e.source for e in sets["dev"]} & {e.source for e in sets["test"]}
+    assert {atom for e in held for atom in atoms(e)} <= {atom for e in train for atom in atoms(e)}
+    if by == "template":
+        assert not {e.target for e in train} & {e.target for e in held}
+    if by == "length":
+        longest_of_source = {e.source: len(e.target) for e in sorted(held, key=lambda e: len(e.target))}
+        assert max(len(e.target) for e in train) < min(longest_of_source.values())
+    if by == "word":
+        assert all("a b" in e.texts()[0] for e in held)
+        assert {e.source for e in train if "a b" in e.texts()[0]} <= {("a", "b")}

@@ -1,0 +1,27 @@
+"""Cutting a batch into pieces where a few long examples would pad all the others to their length."""
+
+import torch
+
+from metacomp.datamodules.batching.batch import Batch
+from metacomp.datamodules.vocabulary import PAD
+
+# A cell is a pair of positions, as attention compares them. The cut changes which dropout masks are drawn, so it is
+# only made where a batch has this many cells, and this many times as many as its examples need.
+MOST_CELLS = 2**23
+MOST_WASTE = 4
+CELLS_IN_A_PIECE = 2**20
+
+
+def pieces(batch: Batch) -> list[Batch]:
+    size, width = len(batch.source.ids), max(batch.source.ids.shape[1], batch.target.ids.shape[1])
+    if size * width**2 <= MOST_CELLS:
+        return [batch]
+    cells = torch.maximum((batch.source.ids != PAD).sum(1), (batch.target.ids != PAD).sum(1)) ** 2
+    if size * width**2 <= MOST_WASTE * cells.sum():
+        return [batch]
+    cut, waiting = [], cells.argsort(descending=True, stable=True)
+    while len(waiting):
+        count = max(1, CELLS_IN_A_PIECE // int(cells[waiting[0]]))
+        cut.append(batch.rows(waiting[:count]))
+        waiting = waiting[count:]
+    return cut

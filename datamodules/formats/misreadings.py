@@ -1,0 +1,48 @@
+"""Signs that a table was cut into cells, or its columns were chosen, otherwise than its author meant."""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.formats.delimited import Row
+
+IDENTIFIER = re.compile(r"(?:[^\W\d]+[-_:.#]?)?\d+(?:[-_.]\d+)*|[0-9a-fA-F-]{16,}")
+FEWEST_IDS = 3
+
+log = logging.getLogger(__name__)
+
+
+def check_target_is_whole(path: Path, rows: Sequence[Row], target: int, delimiter: str, prefix: str) -> None:
+    """For a table with no header and further columns: they may be the rest of an unquoted target."""
+    longer = [(number, cells) for number, cells in rows if any(cells[target + 1 :])]
+    if delimiter == "\t" or not longer:
+        return
+    cure = "Put double quotes around such cells, or separate the columns with tabs."
+    for number, cells in longer:
+        if _open_brackets(cells[target]) > 0 and _open_brackets("".join(cells[target:])) == 0:
+            raise MetacompError(
+                f"{path}, line {number}: the target is cut at a '{delimiter}' inside its brackets. {cure}"
+            )
+    log.warning(
+        f"{path}, line {longer[0][0]}: the target ends at a '{delimiter}', and the rest of the row is not used. "
+        f"If that is right, set {prefix}target={target + 1}. {cure}"
+    )
+
+
+def _open_brackets(text: str) -> int:
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+
+
+def check_source_is_no_id(path: Path, rows: Sequence[Row], source: int, has_more_columns: bool, prefix: str) -> None:
+    values = [cells[source] for _, cells in rows if source < len(cells)]
+    if len(set(values)) < max(len(values), FEWEST_IDS) or not all(map(IDENTIFIER.fullmatch, values)):
+        return
+    complaint = (
+        f"{path}: column {source + 1} would be the source, but looks like ids ({', '.join(values[:2])[:80]}, ...). "
+        f"Set {prefix}source and {prefix}target to the columns' numbers."
+    )
+    if has_more_columns:
+        raise MetacompError(complaint)
+    log.warning(complaint)

@@ -1,0 +1,143 @@
+"""Words to tokens, and back."""
+
+import io
+from collections.abc import Sequence
+
+import sentencepiece
+
+from metacomp.core.errors import MetacompError
+from metacomp.core.words import Words
+from metacomp.datamodules.example import Example
+
+SPACE_MARK = "\u2581"
+"""SentencePiece writes a space as this. Where the text itself has it, it is replaced by one that no word can hold."""
+STAND_IN = "\u2003"
+
+
+class Segmenter:
+    """Cuts words into tokens. This one keeps them whole."""
+
+    kind = "words"
+
+    def __init__(self, model: bytes = b"") -> None:
+        self.model = model
+
+    def split(self, words: Words) -> Sequence[str]:
+        return words
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple(tokens)
+
+    def pieces(self) -> list[str]:
+        """The tokens of a pretrained model's tokenizer, by their ids. Other segmenters have none."""
+        return []
+
+
+class Characters(Segmenter):
+    kind = "characters"
+
+    def split(self, words: Words) -> Sequence[str]:
+        return tuple(" ".join(words))
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple("".join(tokens).split())
+
+
+class BytePairs(Segmenter):
+    kind = "bpe"
+
+    def __init__(self, model: bytes) -> None:
+        super().__init__(model)
+        self.processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.knows_stand_in = self.processor.piece_to_id(STAND_IN) != self.processor.unk_id()
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example], size: int) -> "BytePairs":
+        """Merges learned on sources and targets together."""
+        model = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=(_spaced(side) for e in examples for side in (e.source, e.target)),
+                model_writer=model,
+                model_type="bpe",
+                vocab_size=size,
+                hard_vocab_limit=False,
+                character_coverage=1.0,
+                normalization_rule_name="identity",
+                max_sentence_length=1_000_000,
+                unk_piece="<\t>",
+                bos_id=-1,
+                eos_id=-1,
+                minloglevel=2,
+            )
+        except RuntimeError as error:
+            raise MetacompError(f"dataset.bpe_size={size} cannot hold the text's characters. Raise it.") from error
+        return cls(model.getvalue())
+
+    def split(self, words: Words) -> Sequence[str]:
+        return self.processor.encode(_spaced(words) if self.knows_stand_in else " ".join(words), out_type=str)
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple("".join(tokens).replace(SPACE_MARK, " ").replace(STAND_IN, SPACE_MARK).split())
+
+
+def _spaced(words: Words) -> str:
+    return " ".join(words).replace(SPACE_MARK, STAND_IN)
+
+
+class PretrainedPieces(Segmenter):
+    """A Hugging Face tokenizer, kept whole as its JSON."""
+
+    kind = "pretrained"
+
+    def __init__(self, model: bytes) -> None:
+        from tokenizers import Tokenizer
+
+        super().__init__(model)
+        self.tokenizer = Tokenizer.from_buffer(model)
+        self.tokenizer.encode_special_tokens = True  # A user's "</s>" is just text.
+
+    def split(self, words: Words) -> Sequence[str]:
+        return self.tokenizer.encode(" ".join(words), add_special_tokens=False).tokens
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple(self.tokenizer.decoder.decode(list(tokens)).split())
+
+    def pieces(self) -> list[str]:
+        return [self.tokenizer.id_to_token(number) or "" for number in range(self.tokenizer.get_vocab_size())]
+
+
+class SpellingPieces(PretrainedPieces):
+    """Text that the tokenizer has no piece for is cut into its characters, which a vocabulary can then add."""
+
+    kind = "pretrained_spelling"
+
+    def split(self, words: Words) -> Sequence[str]:
+        text = " ".join(words)
+        tokens: list[str] = []
+        encoded = self.tokenizer.encode(text, add_special_tokens=False)
+        unknown = getattr(self.tokenizer.model, "unk_token", None)  # A unigram model gives the text itself.
+        for token, (start, end) in zip(encoded.tokens, encoded.offsets, strict=True):
+            if token == unknown:
+                tokens += text[start:end]
+            else:
+                tokens += [token] if self.tokenizer.token_to_id(token) is not None else token
+        return tokens
+
+
+class Bytes(Segmenter):
+    """As ByT5 reads text. A byte is spelt as the character of its number."""
+
+    kind = "bytes"
+
+    def split(self, words: Words) -> Sequence[str]:
+        return tuple(" ".join(words).encode().decode("latin-1"))
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return tuple("".join(tokens).encode("latin-1").decode(errors="ignore").split())
+
+    def pieces(self) -> list[str]:
+        return ["<pad>", "</s>", "<unk>", *map(chr, range(256))]
+
+
+SEGMENTERS = {each.kind: each for each in (Segmenter, Characters, BytePairs, PretrainedPieces, SpellingPieces, Bytes)}

@@ -1,0 +1,48 @@
+"""Settings that exist, but do nothing beside the other settings of a run."""
+
+import logging
+from collections.abc import Sequence
+
+from metacomp.experiments.config.arguments import parse_override
+from metacomp.experiments.config.composing import Config, flatten
+from metacomp.experiments.config.identity import is_within
+
+# Each setting only acts if another has one of these values.
+ACTS_ONLY_WITH: dict[str, tuple[str, list[object]]] = {
+    "dataset.bpe_size": ("dataset.tokens", ["bpe"]),
+    "batch.size": ("batch.tokens", [None]),
+    "evaluation.average": ("evaluation.checkpoint", ["average"]),
+    "objective.difference_step": ("objective.gradient", ["finite_difference"]),
+    "optimizer.power": ("optimizer.schedule", ["polynomial"]),
+    "optimizer.min_lr": ("optimizer.schedule", ["polynomial", "inverse_sqrt", "plateau"]),
+    "optimizer.plateau_factor": ("optimizer.schedule", ["plateau"]),
+    "optimizer.plateau_patience": ("optimizer.schedule", ["plateau"]),
+}
+
+log = logging.getLogger(__name__)
+
+
+def warn_of_idle_settings(words: Sequence[str], configs: Sequence[Config]) -> None:
+    """Name each of these overrides that acts on none of the runs. Their configs must have the `unused` entry."""
+    flat_configs = [flatten(config) for config in configs]
+    for word in dict.fromkeys(words):
+        reasons = [_why_idle(parse_override(word).key_or_group, flat) for flat in flat_configs]
+        if reasons and all(reasons):
+            log.warning("%s does nothing, because %s.", word, reasons[0])
+
+
+def _why_idle(key: str, flat: Config) -> str | None:
+    if is_within(key, flat["unused"]) and not key.startswith("trainer"):
+        is_kernel = flat["unused"] == ["kernel"]
+        return "nothing in this run draws partners" if is_kernel else "this model is not a network"
+    if key.startswith("preset."):
+        option = key.split(".")[1]
+        chosen = [name for group in ("noise", "augment") for name in flat[f"choices.{group}"].split("+")]
+        return None if any(name.startswith(option) for name in chosen) else f"{option} is not chosen"
+    if key.startswith("kernel.") and flat.get("kernel.similarity._target_") is None:
+        return "the kernel is uniform"
+    if key in ACTS_ONLY_WITH:
+        other, values = ACTS_ONLY_WITH[key]
+        if other in flat and flat[other] not in values:
+            return f"{other} is {flat[other]}"
+    return None

@@ -1,0 +1,99 @@
+"""The place of this process among those that torchrun, srun or metacomp itself started for one run."""
+
+import os
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+
+from pytorch_lightning.plugins.environments import ClusterEnvironment, SLURMEnvironment
+
+STARTED_BY_US = "METACOMP_SPAWNED"
+SHELLS = ("bash", "sh", "zsh", "tcsh", "fish", "interactive")
+
+
+@dataclass(frozen=True)
+class Place:
+    processes: int = 1
+    rank: int = 0
+    local_rank: int = 0
+    by_slurm: bool = False
+
+
+def _number(name: str) -> int:
+    return int(os.environ.get(name) or 0)
+
+
+def place() -> Place:
+    """The launcher nearest to this process decides. What a batch script exports is the same for all of srun's tasks."""
+    has_own_launcher = "TORCHELASTIC_RUN_ID" in os.environ or STARTED_BY_US in os.environ
+    if _number("SLURM_STEP_NUM_TASKS") > 1 and not has_own_launcher:
+        return Place(_number("SLURM_STEP_NUM_TASKS"), _number("SLURM_PROCID"), _number("SLURM_LOCALID"), by_slurm=True)
+    if _number("WORLD_SIZE") > 1 and "RANK" in os.environ:
+        return Place(_number("WORLD_SIZE"), _number("RANK"), _number("LOCAL_RANK"))
+    return Place()
+
+
+def started_outside(wanted: int = 1) -> int:
+    """How many processes a launcher started for a run that wants this many, or 0.
+
+    The shell of `srun -n2 --pty bash` is the first of two tasks, but a command that is typed there runs once.
+    """
+    here = place()
+    may_be_a_shell = "SLURM_PTY_PORT" in os.environ or os.environ.get("SLURM_JOB_NAME") in SHELLS
+    if here.by_slurm and here.rank == 0 and may_be_a_shell and (wanted == 1 or sys.stdin.isatty()):
+        return 0
+    return here.processes if here.processes > 1 else 0
+
+
+def is_leader() -> bool:
+    """Whether this is the process that writes the run folder."""
+    return place().rank == 0
+
+
+def has_gpu_to_itself() -> bool:
+    """Whether srun shows each task only its own GPU, as `--gpus-per-task` does."""
+    bindings = " ".join(os.environ.get(name, "") for name in ("SLURM_TRES_PER_TASK", "SLURM_TRES_BIND"))
+    is_bound = "SLURM_GPUS_PER_TASK" in os.environ or "SLURM_GPU_BIND" in os.environ or "gpu" in bindings
+    return place().by_slurm and is_bound
+
+
+class StartedProcesses(ClusterEnvironment):
+    """Shows Lightning each process as a node with one device, so that it neither starts processes nor checks them."""
+
+    def __init__(self, here: Place) -> None:
+        self.here = here
+
+    @property
+    def creates_processes_externally(self) -> bool:
+        return True
+
+    @cached_property
+    def main_address(self) -> str:  # type: ignore[override]
+        nodes = os.environ.get("SLURM_STEP_NODELIST") or os.environ.get("SLURM_NODELIST") or "127.0.0.1"
+        return os.environ.get("MASTER_ADDR") or SLURMEnvironment.resolve_root_node_address(nodes)
+
+    @cached_property
+    def main_port(self) -> int:  # type: ignore[override]
+        return _number("MASTER_PORT") or 15_000 + _number("SLURM_JOB_ID") % 10_000
+
+    @staticmethod
+    def detect() -> bool:
+        return False
+
+    def world_size(self) -> int:
+        return self.here.processes
+
+    def global_rank(self) -> int:
+        return self.here.rank
+
+    def node_rank(self) -> int:
+        return self.here.rank
+
+    def local_rank(self) -> int:
+        return 0
+
+    def set_world_size(self, size: int) -> None:
+        """The launcher has set it."""
+
+    def set_global_rank(self, rank: int) -> None:
+        """The launcher has set it."""

@@ -1,0 +1,138 @@
+"""Tiny models with random weights, so that nothing is downloaded. The oracle is each library model's own loss."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from support import flat, result
+from tokenizers.pre_tokenizers import ByteLevel
+
+from metacomp.datamodules.batching.datamodule import Batching, PairedDataModule
+from metacomp.datamodules.example import Example
+from metacomp.experiments.api import load_run
+from metacomp.lightning_modules.batch_loss import add
+from metacomp.lightning_modules.decoding.network import Network
+from metacomp.lightning_modules.decoding.predictor import Search
+from metacomp.lightning_modules.learner import Learner
+from metacomp.lightning_modules.models.pretrained import Pretrained
+from metacomp.lightning_modules.objectives import Maml
+
+KINDS = ["t5", "byt5", "bart", "gpt2"]
+POSITIONS = 40
+EXAMPLES = [Example.from_text(*pair) for pair in [("ab ba", "b"), ("a", "ab ab b"), ("b b a ab", "ba a")]]
+
+
+def save(kind, folder):
+    torch.manual_seed(0)
+    shape = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}
+    letters = sorted(ByteLevel.alphabet())
+    if kind == "t5":
+        pieces = ["<pad>", "</s>", "<unk>", "\u2581", *"ab", "\u2581a"]
+        tokenizer = transformers.T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
+        config = transformers.T5Config(vocab_size=len(pieces), **shape)
+    elif kind == "byt5":
+        tokenizer = transformers.ByT5Tokenizer()
+        config = transformers.T5Config(vocab_size=384, **shape)
+    elif kind == "bart":
+        pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *letters]
+        tokenizer = transformers.RobertaTokenizer(vocab={p: n for n, p in enumerate(pieces)}, merges=[])
+        sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+        sides = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+        config = transformers.BartConfig(
+            vocab_size=len(pieces), d_model=16, max_position_embeddings=POSITIONS, init_std=0.3, **sides
+        )
+    else:
+        pieces = [*letters, "<|endoftext|>"]
+        tokenizer = transformers.GPT2Tokenizer(vocab={p: n for n, p in enumerate(pieces)}, merges=[])
+        ends = {"bos_token_id": 256, "eos_token_id": 256}
+        config = transformers.GPT2Config(
+            vocab_size=257, n_embd=16, n_layer=2, n_head=2, n_positions=POSITIONS, initializer_range=0.3, **ends
+        )
+    auto = transformers.AutoModelForCausalLM if kind == "gpt2" else transformers.AutoModelForSeq2SeqLM
+    for part in tokenizer, auto.from_config(config):
+        part.save_pretrained(folder)
+    return tokenizer
+
+
+@pytest.fixture(params=KINDS)
+def built(request, tmp_path):
+    tokenizer = save(request.param, tmp_path)
+    vocabulary = Pretrained.own_vocabulary({"name": str(tmp_path)})
+    return Network(Pretrained(vocabulary=vocabulary, name=str(tmp_path)).eval(), vocabulary), tokenizer
+
+
+def their_loss(model, tokenizer, source, target_ids):
+    """Summed over the target's tokens and its end, for one example with no padding."""
+    end = [tokenizer.eos_token_id]
+    if model.network.config.is_encoder_decoder:
+        opening = [tokenizer.bos_token_id] if model.network.config.model_type == "bart" else []
+        labels = torch.tensor([opening + target_ids + end])
+        logits = model.network(**tokenizer(source, return_tensors="pt"), labels=labels).logits
+    else:
+        labels = torch.tensor([tokenizer(f"{source}\n").input_ids + target_ids + end])
+        logits, labels = model.network(labels).logits[:, :-1], labels[:, 1:]
+    losses = torch.nn.functional.cross_entropy(logits[0], labels[0], reduction="none")
+    return losses[-len(target_ids) - 1 :].sum().item()
+
+
+def test_a_padded_batch_has_the_librarys_loss_for_each_example(built):
+    network, tokenizer = built
+    targets = [tokenizer(example.texts()[1], add_special_tokens=False).input_ids for example in EXAMPLES]
+    expected = [
+        their_loss(network.model, tokenizer, e.texts()[0], ids) for e, ids in zip(EXAMPLES, targets, strict=True)
+    ]
+    assert network.losses(EXAMPLES) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_cached_search_scores_as_the_library_does(built, beam, monkeypatch):
+    network, tokenizer = built
+    monkeypatch.setattr(network.vocabulary, "decode", lambda ids, source: [str(number - 4) for number in ids])
+    search = Search(beam=beam, length_penalty=0, length_base=2, length_ratio=1)
+    for example, ranked in zip(EXAMPLES, network.predict([e.source for e in EXAMPLES], search), strict=True):
+        assert len(ranked) == beam
+        for text, score in ranked:
+            expected = their_loss(network.model, tokenizer, example.texts()[0], list(map(int, text.split())))
+            assert -score == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_maml_gradient_equals_finite_differences(built):
+    network, _ = built
+    learner = Learner(network.model.double(), Maml(inner_lr=0.01))
+    train, test = learner.losses(PairedDataModule(EXAMPLES, network.vocabulary, batching=Batching(size=3)).batch(0))
+    theta = learner.theta()
+
+    def objective(at):
+        value, gradient = train.value_and_gradient(at)
+        return value + test.value(add(at, gradient, -0.01))
+
+    gradient = learner.objective(theta, train, test).gradient
+    step = 1e-4 / flat(gradient).norm().item()
+    slope = (objective(add(theta, gradient, step)) - objective(add(theta, gradient, -step))) / (2 * step)
+    assert slope.item() == pytest.approx(flat(gradient).square().sum().item(), rel=0.02)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_run_learns_characters_that_its_tokenizer_lacks_and_needs_only_its_folder(cli, kind):
+    save(kind, "model")
+    Path("train.tsv").write_text("a\ta <= b\nb\t{é}}\n")
+    data = "dataset=files", "dataset.train=train.tsv", "dataset.dev=train.tsv", "objective=supervised", "batch.size=8"
+    training = "optimizer.lr=0.02", "trainer.max_steps=150", "evaluation.every_steps=150", "trainer=cpu"
+    cli(*data, *training, "model=pretrained", "model.name=model", "output_dir=run")
+    assert result("run")["metrics"]["dev"]["exact_match"] == 1
+    shutil.rmtree("model")
+    assert load_run("run").predict(["b", "a"], beam=2) == ["{é}}", "a <= b"]
+
+
+@pytest.mark.parametrize("kind", ["bart", "gpt2"])
+def test_nothing_passes_the_models_positions(cli, kind):
+    save(kind, "model")
+    words = "dataset=files", "dataset.train=train.tsv", "dataset.dev=train.tsv", "model=pretrained", "model.name=model"
+    Path("train.tsv").write_text(f"a\tb\nb\t{'a' * POSITIONS}\n")
+    cli(*words, fails="train.tsv, line 2: the model has too few positions")
+    Path("train.tsv").write_text(f"a\tb\n{'b' * 30}\ta\n")
+    cli(*words, "trainer.max_steps=1", "trainer=cpu", "output_dir=run")  # Untrained, it writes until it must stop.
+    Path("long.txt").write_text("a" * POSITIONS)
+    cli("predict", "run=run", "input=long.txt", fails="too few positions")
