@@ -16,6 +16,6 @@ optimizer:
   warmup_steps: 200
   clip_norm: 5.0
 trainer:
-  max_steps: 12000
+  max_steps: 6000
 evaluation:
-  every_steps: 3000
+  every_steps: 2000

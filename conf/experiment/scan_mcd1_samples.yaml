@@ -13,4 +13,4 @@ optimizer:
   power: 1.0
   clip_norm: 5.0
 trainer:
-  max_steps: 10000
+  max_steps: 8000

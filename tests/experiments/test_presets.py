@@ -19,7 +19,7 @@ def options(*groups):
 
 
 def settings_of(word):
-    needs_folder = any(name in word for name in ("iwslt14", "wmt14", "recogs", "slog"))
+    needs_folder = any(name in word for name in ("iwslt14", "wmt14", "slog")) or word == "dataset=recogs"
     return RunSettings.of(
         resolve([word, *["dataset.folder=x"] * needs_folder, *["dataset.train=x"] * ("files" in word)])
     )

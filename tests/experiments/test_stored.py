@@ -44,7 +44,10 @@ def test_a_stored_run_resumes_from_the_stored_caches(cli, run, monkeypatch):
     monkeypatch.delattr("metacomp.kernels.cache._build")
     monkeypatch.delattr("metacomp.datamodules.augment.geca.Geca.generate")
     assert "Resuming from step" in cli(*STUDY).err
-    assert result(run.path)["metrics"] == before
+    for name, scores in result(run.path)["metrics"].items():
+        assert scores.pop("subsets")  # Results have gained these since.
+        assert scores == before.pop(name)
+    assert not before
 
 
 @pytest.mark.parametrize(("words", "name"), NAMES["run_names"].items())

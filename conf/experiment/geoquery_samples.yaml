@@ -1,0 +1,19 @@
+# @package _global_
+# The induced grammar on GeoQuery, and behind it a small LSTM that is trained with its samples.
+defaults:
+  - override /dataset: geoquery_funql
+  - override /model: lstm_small
+  - override /objective: supervised
+  - override /augment: grammar
+  - override /parser: grammar
+
+model:
+  dropout: 0.3
+batch:
+  size: 64
+optimizer:
+  lr: 3e-3
+  power: 1.0
+  clip_norm: 5.0
+trainer:
+  max_steps: 3000
