@@ -17,3 +17,6 @@ optimizer:
   clip_norm: 5.0
 trainer:
   max_steps: 3000
+evaluation:
+  checkpoint: last  # The nqg splits have no dev set, and the few questions that are held out would choose at random.
+  every_steps: 1000
