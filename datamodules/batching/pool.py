@@ -51,7 +51,8 @@ class Pool:
         places = self._places[rows]
         ids = self.neighbours.ids[places]
         exists = (ids >= 0) & (places >= 0)[:, None]
-        return Neighbours(np.where(exists, self._compared[ids], -1), self.neighbours.scores[places])
+        scores = np.where(exists, self.neighbours.scores[places], -np.inf)
+        return Neighbours(np.where(exists, self._compared[ids], -1), scores)
 
     def of_like_length(self, rows: np.ndarray, bound: int, rng: np.random.Generator) -> np.ndarray:
         """A partner for each row, uniform over the examples whose target length is within `bound` of its own."""

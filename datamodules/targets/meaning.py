@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import networkx
 
-from metacomp.datamodules.targets.logical_form import TERM, VARIABLE
+from metacomp.datamodules.targets.logical_form import TERM
+
+ANY_VARIABLE = re.compile(r"(?:x _ )?[0-9]+")
+"""COGS's, or ReCOGS's bare numbers."""
 
 
 class Term(NamedTuple):
@@ -38,7 +41,7 @@ def _terms(form: str) -> set[Term] | None:
 
 def _constant(argument: str) -> str | None:
     """A proper name must stay as it is. A variable may be renamed."""
-    return None if VARIABLE.fullmatch(argument) else argument
+    return None if ANY_VARIABLE.fullmatch(argument) else argument
 
 
 def _outline(terms: set[Term]) -> Counter[object]:

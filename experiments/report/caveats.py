@@ -7,6 +7,7 @@ from metacomp.core.code import NOT_RECORDED, CodeVersions, with_versions
 from metacomp.experiments.config.composing import flatten
 from metacomp.experiments.config.identity import differences, method_identity
 from metacomp.experiments.report.runs import Comparison, StoredRun
+from metacomp.experiments.runs.folder import RunFolder
 
 FEWEST_SEEDS = 3
 
@@ -16,6 +17,7 @@ def caveats(comparison: Comparison) -> list[str]:
         *comparison.notes,
         *_unfinished(comparison),
         *_seeds(comparison),
+        *_shared_runs(comparison),
         *_data(comparison),
         *_scoring(comparison),
         *_code(comparison),
@@ -43,6 +45,14 @@ def _seeds(comparison: Comparison) -> Iterator[str]:
         yield f"The methods have different seeds ({listed}). Paired tests use those in common."
     if len(comparison.methods) > 1 and any(len(each) < FEWEST_SEEDS for each in seeds.values()):
         yield "With fewer than three seeds, intervals and tests say next to nothing. Add seeds."
+
+
+def _shared_runs(comparison: Comparison) -> Iterator[str]:
+    first_with: dict[frozenset[RunFolder], str] = {}
+    for method in comparison.methods:
+        folders = frozenset(run.folder for run in method.runs)
+        if folders and (other := first_with.setdefault(folders, method.name)) != method.name:
+            yield f"{method.name} has the very runs of {other}, because tuning chose the same settings for both."
 
 
 def _data(comparison: Comparison) -> Iterator[str]:

@@ -16,6 +16,8 @@ from metacomp.experiments.scoring.scores import ScoredSet
 from metacomp.experiments.study import manifest
 from metacomp.experiments.study.manifest import describe
 
+MIXED_PHASES = "A study's study.json is missing, so its tuning runs stand among the methods. Run the study again."
+
 
 @dataclass(frozen=True)
 class StoredRun:
@@ -150,9 +152,13 @@ def _of_sweep(runs: Sequence[StoredRun]) -> Iterator[Comparison]:
     for run in runs:
         by_dataset[str(run.config["dataset"]["name"])][digest(method_identity(run.config))].append(run)
     for dataset, by_setting in by_dataset.items():
+        phases = {(run.config.get("study") or {}).get("phase") for group in by_setting.values() for run in group}
+        notes = [MIXED_PHASES] if {"tune", "test"} <= phases else []
         groups = sorted(by_setting.values(), key=lambda group: _additions(group[0].config))
         names = _labels([group[0].config for group in groups])
-        yield Comparison(dataset, [_one_for_each_seed(*named) for named in zip(names, groups, strict=True)])
+        yield Comparison(
+            dataset, [_one_for_each_seed(*named) for named in zip(names, groups, strict=True)], notes=notes
+        )
 
 
 def _one_for_each_seed(name: str, runs: Sequence[StoredRun]) -> Group:

@@ -80,7 +80,7 @@ class _Jobs:
         except Exception as error:  # One failed run must not stop the rest.
             if is_time_limit(error):
                 raise
-            cause = error if isinstance(error, MetacompError) else traceback.format_exc()
+            cause = error if isinstance(error, MetacompError | OSError) else traceback.format_exc()
             log.warning("%s failed: %s", folder.path, cause)
 
     @contextmanager

@@ -1,4 +1,5 @@
 import hashlib
+import logging
 import lzma
 import threading
 from collections import Counter
@@ -194,3 +195,22 @@ def test_the_way_back_makes_no_wrong_prediction_right(wrong):
     way_back = WayBack.learn([example])
     assert way_back.restore(example.source, "want ( agent = * cat , xcomp = sleep ( agent = * cat ) )") == gold
     assert way_back.restore(example.source, wrong) != gold
+
+
+@pytest.mark.parametrize(("trees", "name"), [("cogs", "gen_cogsLF.tsv"), ("variable_free", "gen_varfreeLF.tsv")])
+def test_slog_finds_its_generalisation_set_or_says_so(tmp_path, caplog, trees, name):
+    (tmp_path / "train.tsv").write_text("A cat slept .\tsleep ( agent = cat )\tin_distribution\n")
+    slog = CogsFolder(name="slog", folder=tmp_path, trees=trees)
+    logging.getLogger("metacomp.datamodules.datasets.cogs").addHandler(caplog.handler)
+    assert slog.read(None).evaluation == {}
+    assert name in caplog.text
+    (tmp_path / name).write_text("Who slept ?\tsleep ( agent = ? )\tQ_subj_active\n")
+    assert [example.case for example in slog.read(None).evaluation["gen"]] == ["Q_subj_active"]
+
+
+def test_a_proxy_that_is_set_wrongly_is_not_called_a_wrong_checksum(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("NO_PROXY", "")
+    monkeypatch.setenv("http_proxy", "http://")
+    with pytest.raises(MetacompError, match=r"Could not download.*proxy"):
+        BenchmarkStore(None, tmp_path).read("set/f")

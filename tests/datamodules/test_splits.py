@@ -100,7 +100,7 @@ def test_a_word_that_some_sources_share_does_not_cut_a_template_in_two():
 
 
 def test_a_misspelt_word_is_refused_even_beside_a_right_one():
-    with pytest.raises(MetacompError, match="no source has 'wlak'. Did you mean walk"):
+    with pytest.raises(MetacompError, match=r"no source has 'wlak'\. Did you mean walk"):
         Splitter(by="word", words=["jump", "wlak"]).split(EXAMPLES)
 
 

@@ -76,3 +76,10 @@ WORDS = [
 def test_any_target_gives_a_tree_or_our_error(form, target):
     with suppress(MetacompError):
         assert isinstance(parse(target, form), str)
+
+
+@given(st.permutations(range(60)))
+def test_a_recogs_tree_does_not_depend_on_its_variables_numbers(numbers):
+    form = "* dog ( {0} ) ; Emma ( {1} ) ; cake ( {2} ) ; give ( {3} ) AND agent ( {3} , {0} ) "
+    form += "AND recipient ( {3} , {1} ) AND theme ( {3} , {2} )"
+    assert parse(form.format(*numbers), "cogs", "The dog gave Emma a cake .") == "give(*dog, emma, cake)"

@@ -165,3 +165,12 @@ def test_a_job_whose_process_dies_does_not_stop_the_rest(cli, toy, monkeypatch):
     cli(*toy, *words, "output_dir=s/${objective.inner_lr}", fails="The launcher failed")
     assert "The launcher failed" in RunFolder(Path("s/0")).failure()
     assert result("s/0.001")["steps"] == 20
+
+
+def test_a_sweep_that_is_killed_outright_leaves_no_worker_behind(cli, toy):
+    words = "-m", "seed=5,6", "trainer.max_steps=100000", "hydra/launcher=joblib", "output_dir=s/${seed}"
+    process = start(*toy, *words, stdout=subprocess.PIPE)
+    wait_for(lambda: all(RunFolder(Path("s", seed)).curves() for seed in "56"[: os.cpu_count()]), process)
+    process.kill()
+    process.communicate(timeout=60)  # The pipe stays open while any worker lives.
+    assert not list(Path("s").glob("*/result.json"))

@@ -37,6 +37,8 @@ def write_run(path, config, seed, right, data="same"):
     training = {
         "steps": 2,
         "parameters": 9,
+        "checkpoint": None,
+        "versions": {"metacomp": "0.2.0"},
         "training_seconds": 1,
         "hardware": {"device": "none"},
         "case_groups": groups,

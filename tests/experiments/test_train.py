@@ -245,7 +245,7 @@ def test_the_summary_shows_duplicates_and_overlap(cli, toy):
     )
     err = cli(*toy, "+dataset.sets.extra=extra.tsv", "output_dir=run").err
     assert "2 of the 3 sources of extra are also in train" in err
-    assert next(line for line in err.splitlines() if line.startswith(" extra")).split()[-2:] == ["1", "2"]
+    assert next(line for line in err.splitlines() if line.startswith(" extra")).split()[-3:] == ["1", "2,", "3"]
     assert list(result("run")["metrics"]) == ["dev", "test", "extra"]
 
 

@@ -86,7 +86,7 @@ def test_a_pretrained_model(cli, toy):
 
     run = load_run("run")
     torch.testing.assert_close(run.model.network.shared.weight, weights("run", "best")["model.network.shared.weight"])
-    sentences = ["jump twice", "walk left after run"]
+    sentences = ["jump twice", "walk left thrice run"]
     for sentence, best in zip(sentences, run.nbest(sentences, beam=3, length_penalty=0), strict=True):
         for text, score in best:
             labels = tokenizer(text, return_tensors="pt").input_ids

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import ROOT, TINY, result
+from support import PROGRAM, ROOT, TINY, result
 from wandb.proto.wandb_internal_pb2 import Record
 
 OFFLINE = "logger=wandb", "logger.mode=offline"
@@ -95,3 +95,16 @@ def test_without_it_wandb_is_never_imported(tmp_path):
     code = f"import sys; sys.path.insert(0, {str(ROOT / '.dev')!r}); from metacomp.experiments.cli import main\n"
     code += f"assert main({TINY!r}) == 0 and 'wandb' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("by", ["environment", "wandb offline"])
+def test_the_users_choice_to_stay_offline_wins(cli, toy, monkeypatch, by):
+    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")  # If this test fails, nothing leaves the machine.
+    if by == "environment":
+        monkeypatch.setenv("WANDB_MODE", "offline")
+    else:
+        subprocess.run([sys.executable, "-m", "wandb", "offline"], check=True, capture_output=True)
+    words = *toy, "logger=wandb", "trainer.max_steps=1", "logger.id_suffix=b", "output_dir=run"
+    subprocess.run([*PROGRAM, *words], check=True, capture_output=True)  # wandb reads its settings once in a process.
+    [(run, *_)] = read("run")
+    assert run.run_id == json.loads(Path("run/run.json").read_text())["id"] + "b"

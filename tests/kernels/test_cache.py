@@ -114,3 +114,17 @@ def test_partner_frequencies_follow_the_formula(share, temperature):
 def test_an_example_with_no_neighbour_gets_uniform_partners():
     nobody = Neighbours(np.array([[-1]]), np.array([[-np.inf]], np.float32))
     assert set(Partners(neighbour_share=1).draw(np.zeros(99, int), 3, nobody, np.random.default_rng(0))) == {0, 1, 2}
+
+
+class NothingForJump(Kernel):
+    def similarity(self, a, b):
+        return -np.inf if a == ("jump",) else 1.0
+
+
+def test_a_row_of_minus_infinity_has_no_neighbours(tmp_path):
+    items = SOURCES[:9] + SOURCES[-1:]
+    neighbours = cached_neighbours(NothingForJump(), items, items, 3, tmp_path, threads=1)
+    assert neighbours.ids[9].tolist() == [-1, -1, -1]
+    partners = Partners(similarity=NothingForJump(), neighbour_share=1)
+    drawn = partners.draw(np.full(5_000, 9), 10, neighbours, np.random.default_rng(0))
+    assert chisquare(np.bincount(drawn, minlength=10)).pvalue > 0.001

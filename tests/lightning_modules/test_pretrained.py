@@ -123,7 +123,7 @@ def test_a_run_learns_characters_that_its_tokenizer_lacks_and_needs_only_its_fol
     cli(*data, *training, "model=pretrained", "model.name=model", "output_dir=run")
     assert result("run")["metrics"]["dev"]["exact_match"] == 1
     shutil.rmtree("model")
-    assert load_run("run").predict(["b", "a"], beam=2) == ["{é}}", "a <= b"]
+    assert load_run("run").predict(["b", "a"]) == ["{é}}", "a <= b"]
 
 
 @pytest.mark.parametrize("kind", ["bart", "gpt2"])

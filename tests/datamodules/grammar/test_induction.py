@@ -63,7 +63,7 @@ def test_scan_whatever_its_spelling_its_word_order_and_a_few_wrong_pairs(change)
 
 
 def test_an_mcd_split_needs_the_refuted_links(store):
-    corpus = scan.Scan(name="", split="mcd3").load(store)
+    corpus = scan.Scan(name="", split="mcd1").load(store)
     grammar = learn(corpus.train)
     assert accuracy(grammar, corpus.evaluation["dev"]) == 1
     assert all(grammar.parse(example.source).confidence > 0.9 for example in corpus.evaluation["dev"])
