@@ -1,3 +1,3 @@
 # The induced grammar answers where it is this sure, and the model elsewhere.
 _target_: metacomp.lightning_modules.decoding.grammar.GrammarParser
-least_confidence: 0.5
+least_confidence: 0.7
