@@ -8,6 +8,10 @@ class MetacompError(Exception):
     """A fault that the user can fix. Its message gives the cause and the cure, and is shown without a traceback."""
 
 
+class FromLaterRelease(MetacompError):
+    """A stored file that is not damaged, and so must not be made again."""
+
+
 class CutShort(MetacompError):
     """The machine or a service failed a run. That says nothing of its settings, so no study may choose by it."""
 

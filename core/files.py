@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import FromLaterRelease, MetacompError
 
 TRAIN_AGAIN = "delete the run's folder and train again"
 REPEAT_COMMAND = "repeat the run's training command, which writes it again"
@@ -38,8 +38,8 @@ def write_text(path: Path, text: str) -> None:
 
 def write_output(path: Path, text: str) -> None:
     """Write to a path that the user named. A link stays a link, and a pipe a pipe."""
-    if path.exists() and not path.is_file():
-        with path.open("w", encoding="utf-8", newline="") as stream:
+    if path.exists() and (not path.is_file() or _is_standard_output(path)):
+        with path.open("a", encoding="utf-8", newline="") as stream:
             stream.write(text)
         return
     target = path.resolve()
@@ -47,6 +47,14 @@ def write_output(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
         if target.exists():
             shutil.copymode(target, scratch)
+
+
+def _is_standard_output(path: Path) -> bool:
+    """Such as /dev/stdout, which the shell may be appending to a file."""
+    try:
+        return os.path.samestat(path.stat(), os.fstat(1))
+    except OSError:
+        return False
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -69,7 +77,7 @@ def read_versioned(path: Path, newest: int, shape: type[BaseModel], cure: str) -
     try:
         record = json.loads(path.read_bytes())
         if record["format"] > newest:
-            raise MetacompError(f"{path} has format {record['format']}, from a later release. Upgrade metacomp.")
+            raise FromLaterRelease(f"{path} has format {record['format']}, from a later release. Upgrade metacomp.")
         shape.model_validate(record, strict=True)
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))

@@ -1,28 +1,40 @@
 """Importing what a `_target_` names. A run or study folder may come from anyone, so nothing in one is imported."""
 
+import json
 import logging
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from metacomp.core.code import LIBRARY_FOLDERS
 from metacomp.core.errors import MetacompError
 
-# A folder of ours has one of these files, and that has this text.
-MARKS = {"run.json": b'"format"', "study.json": b'"format"', "config.yaml": b"\nchoices:"}
+# A folder of ours has one of these files, with this key. They are parsed just as they are when the folder is opened.
+MARKS: dict[str, tuple[Callable[[bytes], Any], str]] = {
+    "run.json": (json.loads, "format"),
+    "study.json": (json.loads, "format"),
+    "config.yaml": (yaml.safe_load, "choices"),
+}
 
 log = logging.getLogger(__name__)
 
 
+def _is_stored_folder(folder: Path) -> bool:
+    for name, (parse, key) in MARKS.items():
+        with suppress(OSError, ValueError, TypeError, RecursionError, yaml.YAMLError):
+            if key in parse((folder / name).read_bytes()):
+                return True
+    return False
+
+
 def stored_folder_around(path: Path) -> Path | None:
-    for folder in path, *path.absolute().parents, *path.resolve().parents:
-        for name, mark in MARKS.items():
-            if (folder / name).is_file() and mark in (folder / name).read_bytes():
-                return folder
-    return None
+    return next(filter(_is_stored_folder, [path, *path.absolute().parents, *path.resolve().parents]), None)
 
 
 class _Guard:

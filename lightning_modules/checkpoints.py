@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from pytorch_lightning.plugins import CheckpointIO
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import FromLaterRelease, MetacompError
 from metacomp.core.files import TRAIN_AGAIN, replacing
 
 FORMAT = 1
@@ -44,7 +44,7 @@ def load(path: Path) -> Checkpoint:
     except READING_ERRORS as error:
         raise MetacompError(damaged) from error
     if version > FORMAT:
-        raise MetacompError(f"{path} has format {version}, from a later release. Upgrade metacomp.")
+        raise FromLaterRelease(f"{path} has format {version}, from a later release. Upgrade metacomp.")
     if not isinstance(checkpoint.get("state_dict"), dict):
         raise MetacompError(damaged)
     return checkpoint

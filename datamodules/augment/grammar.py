@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from metacomp.core.progress import progress
 from metacomp.datamodules.augment.base import Augmenter
 from metacomp.datamodules.example import MAX_TOKENS, Example
-from metacomp.datamodules.grammar.grammar import LITTLE_FOUND, Learned, learn_grammar
+from metacomp.datamodules.grammar.grammar import LITTLE_FOUND, LONGEST_TARGET, Learned, learn_grammar
 from metacomp.datamodules.grammar.model import LONGEST_SOURCE
 from metacomp.datamodules.grammar.rules import Rule
 from metacomp.datamodules.grammar.sampler import Sampler
@@ -45,15 +45,16 @@ class GrammarSamples(Augmenter):
         tried = {grammar.sources.encode(example.source) for example in examples}
 
         samples: list[Rule] = []
+        if not sampler.is_recursive and self.stretch > 1:
+            log.info("No rule is recursive, so the samples are no longer than the training examples.")
         deep_wanted = round(DEEP_SHARE * wanted) if sampler.is_recursive and self.stretch > 1 else 0
+        stages = [(sampler.deep, self.stretch, deep_wanted), (sampler.plain, 1, wanted)]
         with progress("Sampling", wanted) as advance:
-            for draw, stretch, until in (sampler.deep, self.stretch, deep_wanted), (sampler.plain, 1, wanted):
+            for draw, stretch, until in stages:
+                longest = min(LONGEST_SOURCE, int(stretch * longest_source))
                 while len(samples) < until:
-                    drawn = filter(
-                        None,
-                        [draw(min(LONGEST_SOURCE, int(stretch * longest_source))) for _ in range(DRAWS_IN_A_ROUND)],
-                    )
-                    pairs = {each.source(): each.target() for each in drawn}
+                    drawn = filter(None, [draw(longest) for _ in range(DRAWS_IN_A_ROUND)])
+                    pairs = {each.source(): each.target() for each in drawn if each.target_length() <= LONGEST_TARGET}
                     most = min(MAX_TOKENS, stretch * longest_target)
                     new = [Rule(*pair) for pair in pairs.items() if pair[0] not in tried and len(pair[1]) <= most]
                     tried.update(sample.source for sample in new)

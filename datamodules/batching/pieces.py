@@ -6,9 +6,10 @@ from metacomp.datamodules.batching.batch import Batch
 from metacomp.datamodules.vocabulary import PAD
 
 # A cell is a pair of positions, as attention compares them. The cut changes which dropout masks are drawn, so it is
-# only made where a batch has this many cells, and this many times as many as its examples need.
-MOST_CELLS = 2**23
-MOST_WASTE = 4
+# only made where a batch has this many cells, and this many times as many as its examples need. No shipped dataset
+# gets there at the default batch size, even in characters.
+MOST_CELLS, MOST_WASTE = 2**23, 24
+HUGE_CELLS, MOST_WASTE_IF_HUGE = 2**27, 4
 CELLS_IN_A_PIECE = 2**20
 
 
@@ -17,7 +18,8 @@ def pieces(batch: Batch) -> list[Batch]:
     if size * width**2 <= MOST_CELLS:
         return [batch]
     cells = torch.maximum((batch.source.ids != PAD).sum(1), (batch.target.ids != PAD).sum(1)) ** 2
-    if size * width**2 <= MOST_WASTE * cells.sum():
+    most_waste = MOST_WASTE_IF_HUGE if size * width**2 > HUGE_CELLS else MOST_WASTE
+    if size * width**2 <= most_waste * cells.sum():
         return [batch]
     cut, waiting = [], cells.argsort(descending=True, stable=True)
     while len(waiting):

@@ -9,6 +9,8 @@ from metacomp.core.errors import MetacompError
 from metacomp.datamodules.formats.delimited import Row
 
 IDENTIFIER = re.compile(r"(?:[^\W\d]+[-_:.#]?)?\d+(?:[-_.]\d+)*|[0-9a-fA-F-]{16,}")
+LOOSE_IDENTIFIER = re.compile(r"[\w.:#-]*\d[\w.:#-]*|\d{4}-\d\d-\d\d[\d\s:.TZ+-]*")
+"""Any one word with a digit, or a time. That only counts where another column could be the source."""
 FEWEST_IDS = 3
 
 log = logging.getLogger(__name__)
@@ -37,10 +39,14 @@ def _open_brackets(text: str) -> int:
 
 def check_source_is_no_id(path: Path, rows: Sequence[Row], source: int, has_more_columns: bool, prefix: str) -> None:
     values = [cells[source] for _, cells in rows if source < len(cells)]
-    if len(set(values)) < max(len(values), FEWEST_IDS) or not all(map(IDENTIFIER.fullmatch, values)):
+    pattern = LOOSE_IDENTIFIER if has_more_columns else IDENTIFIER
+    are_ids = len(set(values)) == len(values) and all(len(each) < 200 and pattern.fullmatch(each) for each in values)
+    is_constant = has_more_columns and len(set(values)) == 1
+    if len(values) < FEWEST_IDS or not (are_ids or is_constant):
         return
+    shown = ", ".join(values[:2])[:80]
     complaint = (
-        f"{path}: column {source + 1} would be the source, but looks like ids ({', '.join(values[:2])[:80]}, ...). "
+        f"{path}: column {source + 1} would be the source, but looks like ids or labels ({shown}, ...). "
         f"Set {prefix}source and {prefix}target to the columns' numbers."
     )
     if has_more_columns:

@@ -68,6 +68,8 @@ class FileLayout(Settings):
             )
         has_header = self._has_header(path, rows)
         if has_header:
+            if not {"source", "target"} <= {cell.casefold() for cell in first} and self.header is None:
+                log.info("%s is read as the header: %s", first_origin, ", ".join(first)[:80])
             names = [cell.casefold() for cell in first]
             width = _used_length(first)
             body = rows[1:]
@@ -111,8 +113,10 @@ class FileLayout(Settings):
             return False
         expected = {self._name("source"), self._name("target")}
         first_number, first = rows[0]
-        for number, cells in rows[:ROWS_SEARCHED_FOR_A_HEADER]:
-            if expected <= {cell.casefold() for cell in cells} or headers.names_both_sides(cells):
+        for place, (number, cells) in enumerate(rows[:ROWS_SEARCHED_FOR_A_HEADER]):
+            # Far below a declared header, words such as `in` and `out` are an example.
+            has_usual_names = (place < 2 or not self.header) and headers.names_both_sides(cells)
+            if expected <= {cell.casefold() for cell in cells} or has_usual_names:
                 if number != first_number:
                     raise MetacompError(
                         f"{path}, line {first_number}: this stands above the header on line {number}. "
@@ -157,6 +161,10 @@ class FileLayout(Settings):
         # Once the user has said how to read the header, columns count by their place. Only a plain name overrules that.
         is_plain = headers.column_named(side, header, plain_only=True) is not None
         if self.source is None and self.target is None and (self.header is None or is_plain):
+            if side == "source" and not is_plain:
+                log.warning(
+                    f"{origin}: by its name, the source is '{header[by_name]}'. If not, set {self._column_keys}."
+                )
             return by_name
         log.warning(f"{origin}: the {side} is '{header[by_place]}'. For another column, set {self.prefix}{side}.")
         return by_place

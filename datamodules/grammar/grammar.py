@@ -24,6 +24,7 @@ STRICT_ESTIMATE_IS_HIGHER_BY = 0.15
 """The strict rules' accuracy is estimated on the examples that they came from, and the loose rules' is not."""
 LITTLE_FOUND = 0.3
 REFUTING_EXAMPLES = 30_000
+LONGEST_TARGET = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,8 @@ class Grammar:
     def parse(self, words: Words) -> Answer | None:
         source = self.sources.encode(words)
         parse = self.model.parse(source) if self.summary.is_strict else None
+        if parse and parse.derivation.target_length() > LONGEST_TARGET:
+            return None
         if parse:
             return Answer(parse.derivation, self.summary.accuracy * self.model.is_plausible(parse.derivation))
         # Loose rules can skip any word, so they would find a meaning even in a source that is mostly unknown.
@@ -114,6 +117,8 @@ def _learn(counted: tuple[tuple[Pair, int], ...], seed: int) -> Learned:
         is_strict, outliers, accuracy = False, 0, trained.accuracy
 
     model = _model(derivations, len(sources), refute=is_strict)
+    if not any(rule.slots for rule in model.rules):  # It has only learned the examples by heart.
+        accuracy = 0
     summary = Summary(len(examples), len(derivations), outliers, round(accuracy, 4), is_strict)
     grammar = Grammar(sources, targets, model, trained.parser if trained else None, summary)
     _announce(grammar)

@@ -148,7 +148,9 @@ def _choose_templates(templates: Sequence[Template], only_the_best: bool) -> lis
             is_clear[template.rule] = template.is_clear
     ranked = sorted(counts, key=lambda rule: (not is_clear[rule], -counts[rule], len(rule.source), rule))
     if only_the_best:  # A wrong example seldom shares its template, and an unclear one may parse later.
-        for best in [rule for rule in ranked if is_clear[rule] and counts[rule] > 1], [*filter(is_clear.get, ranked)]:
+        clear = [rule for rule in ranked if is_clear[rule]]
+        clear_and_shared = [rule for rule in clear if counts[rule] > 1]
+        for best in (clear_and_shared, clear):
             if 4 * sum(counts[rule] for rule in best) > len(templates):
                 return best[:TEMPLATES_IN_A_ROUND]
     return ranked[:TEMPLATES_IN_A_ROUND]

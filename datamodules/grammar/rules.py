@@ -51,6 +51,11 @@ class Derivation(NamedTuple):
     def target(self) -> str:
         return self.rule.target.translate([child.target() for child in self.children])
 
+    def target_length(self) -> int:
+        """Without writing the target out. Rules that repeat a slot can make it astronomically long."""
+        lengths = [child.target_length() for child in self.children]
+        return sum(lengths[ord(symbol)] if is_slot(symbol) and lengths else 1 for symbol in self.rule.target)
+
     def rules(self) -> Iterator[Rule]:
         yield self.rule
         for child in self.children:

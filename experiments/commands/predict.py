@@ -24,11 +24,13 @@ from pydantic import PositiveInt
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_output
+from metacomp.core.importing import stored_folder_around
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.formats.text import read_lines, stream_lines
 from metacomp.experiments.commands.run_choice import RunChoice
 from metacomp.experiments.config.arguments import Arguments
+from metacomp.experiments.config.composing import flatten
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.lightning_modules.decoding.predictor import Prediction
 
@@ -84,5 +86,9 @@ def _check_output(output: Path, settings: Predict) -> None:
         read_from = settings.input.stat() if settings.input else os.fstat(sys.stdin.fileno())
         if os.path.samestat(read_from, output.stat()):
             raise MetacompError(f"output={output} would overwrite the input. Name another file.")
-    if RunFolder(settings.run).owns(output):
-        raise MetacompError(f"output={output} would overwrite a file of the run. Name another file.")
+    if (folder := stored_folder_around(output)) and RunFolder(folder).owns(output):
+        raise MetacompError(f"output={output} would overwrite a file of a run. Name another file.")
+    dataset = flatten((RunFolder(settings.run).config() or {}).get("dataset", {})).values()
+    names = [name for value in dataset for name in (value if isinstance(value, list) else [value])]
+    if any(isinstance(name, str) and Path(name).is_file() and output.samefile(name) for name in names):
+        raise MetacompError(f"output={output} would overwrite the run's own data. Name another file.")

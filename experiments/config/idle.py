@@ -19,6 +19,8 @@ ACTS_ONLY_WITH: dict[str, tuple[str, list[object]]] = {
     "optimizer.plateau_patience": ("optimizer.schedule", ["plateau"]),
 }
 
+ALWAYS_READ = ("trainer", "trainer.accelerator", "trainer.threads")
+
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +34,7 @@ def warn_of_idle_settings(words: Sequence[str], configs: Sequence[Config]) -> No
 
 
 def _why_idle(key: str, flat: Config) -> str | None:
-    if is_within(key, flat["unused"]) and not key.startswith("trainer"):
+    if is_within(key, flat["unused"]) and key not in ALWAYS_READ:
         is_kernel = flat["unused"] == ["kernel"]
         return "nothing in this run draws partners" if is_kernel else "this model is not a network"
     if key.startswith("preset."):

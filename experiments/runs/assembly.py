@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from metacomp.core.errors import FromLaterRelease, MetacompError
+from metacomp.core.files import REPEAT_COMMAND
 from metacomp.datamodules.targets.variable_free import WayBack
 from metacomp.experiments.config.composing import Config
 from metacomp.experiments.runs.folder import RunFolder
@@ -26,5 +28,11 @@ def assemble(run: Run, model: Predictor, parser_folder: Path) -> Predictor:
 
 def assemble_stored(folder: RunFolder, config: Config, model: Predictor) -> Predictor:
     if config["parser"]["_target_"]:
-        model = WithParser(model, load_predictor(folder.parser_path, config["parser"], "parser"))
+        try:
+            model = WithParser(model, load_predictor(folder.parser_path, config["parser"], "parser"))
+        except FromLaterRelease:
+            raise
+        except MetacompError as error:
+            cause = str(error).partition(" Restore it")[0]
+            raise MetacompError(f"{cause} Restore it from a copy, or {REPEAT_COMMAND}.") from error
     return with_way_back(model, WayBack.load(folder.way_back_path) if config["dataset"].get("via") else None)

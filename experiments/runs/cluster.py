@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 from pytorch_lightning.plugins.environments import ClusterEnvironment, SLURMEnvironment
 
 STARTED_BY_US = "METACOMP_SPAWNED"
@@ -54,7 +55,7 @@ def has_gpu_to_itself() -> bool:
     """Whether srun shows each task only its own GPU, as `--gpus-per-task` does."""
     bindings = " ".join(os.environ.get(name, "") for name in ("SLURM_TRES_PER_TASK", "SLURM_TRES_BIND"))
     is_bound = "SLURM_GPUS_PER_TASK" in os.environ or "SLURM_GPU_BIND" in os.environ or "gpu" in bindings
-    return place().by_slurm and is_bound
+    return place().by_slurm and is_bound and torch.cuda.device_count() == 1
 
 
 class StartedProcesses(ClusterEnvironment):

@@ -179,9 +179,11 @@ class RunFolder:
             pairs = [(Example(tuple(s.split()), tuple(t.split()), case), guess) for s, t, guess, case in rows]
         except ValueError as error:
             raise MetacompError(damaged) from error
-        checksums = digest([example.texts() for example, _ in pairs]), digest([guess for _, guess in pairs])
-        written = (self.result() or {}).get("data", {}), self._read(f"verdicts/{name}.json") or {}
-        if checksums != (written[0].get(name, checksums[0]), written[1].get("predictions", checksums[1])):
+        examples_checksum = (self.result() or {}).get("data", {}).get(name)
+        guesses_checksum = (self._read(f"verdicts/{name}.json") or {}).get("predictions")  # The first release has none.
+        if examples_checksum not in (None, digest([example.texts() for example, _ in pairs])):
+            raise MetacompError(damaged)
+        if guesses_checksum not in (None, digest([guess for _, guess in pairs])):
             raise MetacompError(damaged)
         return pairs
 

@@ -25,10 +25,11 @@ from metacomp.experiments.config.composing import Config, composed
 from metacomp.experiments.config.sections import TrainerSettings
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.runs.cluster import started_outside
-from metacomp.experiments.runs.devices import check_hardware, end_with
+from metacomp.experiments.runs.devices import check_hardware
 from metacomp.experiments.runs.failures import is_time_limit, recording_failure
-from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.folder import RunFolder, locked
 from metacomp.experiments.runs.placing import pair_twins
+from metacomp.experiments.runs.processes import end_with
 from metacomp.experiments.runs.provenance import remember_accepted
 from metacomp.experiments.runs.repair import repair
 from metacomp.experiments.runs.run import Run
@@ -204,7 +205,9 @@ def _waiting(runs: Sequence[Run]) -> list[Run]:
     pair_twins(runs)
     for run in runs:
         remember_accepted(run)
-        repair(run)
+        if run.folder.has_model:
+            with locked(run.folder.path, wait=True):
+                repair(run)
         run.folder.remove("failure.json")
     return sorted((run for run in runs if not run.result()), key=lambda run: run.twin is not None)
 

@@ -39,6 +39,11 @@ def place_in(parent: Path, runs: Sequence[Run]) -> None:
                 elif training == run.training_identity and _can_serve(RunFolder(path), whole, run):
                     trained_alike[run].append(path)
 
+    def with_the_same_parser(run: Run) -> list[Path]:
+        """Another parser makes another method. It copies the weights, and leaves their result alone."""
+        parser = run.config["parser"]["_target_"]
+        return [path for path in trained_alike[run] if (stored_config(path) or {})["parser"]["_target_"] == parser]
+
     def new_folders(run: Run) -> list[Path]:
         # A folder that was scored again keeps its name, so the usual name may be taken.
         marks = [None, *(digest([run.identity, number])[:8] for number in range(3))]
@@ -46,7 +51,7 @@ def place_in(parent: Path, runs: Sequence[Run]) -> None:
 
     owners: dict[Path, Run] = {}
     placed: set[Run] = set()
-    for options in exact.__getitem__, trained_alike.__getitem__, new_folders:
+    for options in exact.__getitem__, with_the_same_parser, new_folders:
         for run in (run for run in runs if run not in placed):
             for path in options(run):
                 if owners.setdefault(path, run).identity == run.identity:

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import FromLaterRelease, MetacompError
 from metacomp.datamodules.targets.variable_free import WayBack
 from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.experiments.runs.models import load_predictor
 from metacomp.experiments.runs.prepare import extended_vocabulary
 from metacomp.experiments.runs.record import training_summary, updated_record
 from metacomp.experiments.runs.run import Run
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def repair(run: Run) -> None:
-    """A damaged file of predictions costs the run its result, so that it is scored again."""
+    """A damaged parser or file of predictions costs the run its result, so that it is scored again."""
     folder = run.folder
     if not folder.has_model:
         return
@@ -27,16 +28,21 @@ def repair(run: Run) -> None:
         return
     sets = (folder.result() or {}).get("metrics", {})
     damaged = [name for name in sets if _is_damaged(lambda name=name: folder.scored_set(name))]
+    parser = (folder.config() or {})["parser"]
+    if sets and parser["_target_"] and _is_damaged(lambda: load_predictor(folder.parser_path, parser, "parser")):
+        damaged.append("parser")
     if damaged or folder.record() is None:
         folder.write("run.json", updated_record(run, model_runs=False))
     if damaged:
-        log.info("The predictions in %s are damaged, so they are made again.", folder.path)
+        log.info("The predictions or the parser in %s are damaged, so they are made again.", folder.path)
         folder.remove("result.json")
 
 
 def _is_damaged(read: Callable[..., object]) -> bool:
     try:
         read()
-    except MetacompError as error:
-        return "later release" not in str(error)
+    except FromLaterRelease:
+        return False
+    except MetacompError:
+        return True
     return False

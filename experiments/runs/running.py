@@ -15,17 +15,13 @@ from metacomp.experiments.runs import display
 from metacomp.experiments.runs.assembly import assemble
 from metacomp.experiments.runs.checking import check_folder
 from metacomp.experiments.runs.cluster import is_leader, started_outside
-from metacomp.experiments.runs.devices import (
-    check_hardware,
-    share_of_cores,
-    spawn,
-    tune_process,
-)
+from metacomp.experiments.runs.devices import check_hardware, share_of_cores, tune_process
 from metacomp.experiments.runs.failures import recording_failure
 from metacomp.experiments.runs.fit import as_predictor, fit_network, fit_predictor
 from metacomp.experiments.runs.folder import locked
 from metacomp.experiments.runs.models import load_network, load_predictor
 from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, prepare
+from metacomp.experiments.runs.processes import spawn
 from metacomp.experiments.runs.provenance import check_code, remember_accepted
 from metacomp.experiments.runs.record import copy_twin_training, training_summary, updated_record
 from metacomp.experiments.runs.repair import repair

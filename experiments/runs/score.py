@@ -74,6 +74,7 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path 
     """
     folder, corpus = run.folder, run.data.corpus
     record, earlier = updated_record(run, model_runs=parser_folder is not None), folder.result() or {}
+    had_parser = (folder.config() or run.config)["parser"]["_target_"]
     folder.write("run.json", record)
     folder.remove("result.json")
     folder.write_config(run.config)
@@ -81,7 +82,7 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path 
         if name not in scored:
             folder.remove_scored_set(name)
     folder.write_scored_sets(scored)
-    if parser_folder is not None:
+    if parser_folder is not None and (had_parser or run.config["parser"]["_target_"]):
         shutil.rmtree(folder.parser_path, ignore_errors=True)
         if run.config["parser"]["_target_"]:
             shutil.copytree(parser_folder, folder.parser_path)

@@ -199,7 +199,8 @@ def _history_of_runs(folder: Path) -> dict[str, Any]:
 def _count_test(tested: list[str], choice: Candidate) -> None:
     """Add a setting to the fingerprints of those that a method has met the test seeds with."""
     mark = fingerprint(choice.testing[0].config)
-    if mark in tested or (tested and all(run.result() for run in choice.testing)):  # Perhaps with a path respelt.
+    stored_marks = {fingerprint(run.folder.config() or {}) for run in choice.testing if run.result()}
+    if mark in tested or stored_marks & set(tested):  # The stored runs may spell a path in another way.
         return
     for run in choice.testing:
         stored = run.folder.config()

@@ -1,5 +1,6 @@
 """What a predictor is: sources in, scored predictions out. Scoring, `predict` and the report know no more."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -78,7 +79,8 @@ def ranked_predictions(predictor: Predictor, sources: Sequence[Words], search: S
     for source, ranked in zip(distinct, answers, strict=True):
         if not isinstance(ranked, list | tuple) or not all(map(_is_prediction, ranked)):
             raise MetacompError(f"{name} gave {ranked!r:.80} for a source. Give a list of Prediction(text, score).")
-        found[source] = [Prediction(" ".join(to_words(text)), float(score)) for text, score in ranked]
+        spaced = [Prediction(" ".join(to_words(text)), float(score)) for text, score in ranked]
+        found[source] = spaced or [Prediction("", -math.inf)]
     return [found.get(source) or [Prediction("")] for source in sources]
 
 

@@ -219,3 +219,14 @@ def test_what_the_csv_module_writes_reads_back(read, examples, delimiter):
     rows, text = [example.texts()[:2] for example in examples], io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("source", "target"), *rows])
     assert read(text.getvalue()) == rows
+
+
+@pytest.mark.parametrize("first", ["ex_0{}d", "2024-01-0{} 10:00:00", "train"])
+def test_other_kinds_of_first_column_that_are_no_source(read, first):
+    content = "".join(f"{first.format(number)}\tjump {number} times\tJ\n" for number in range(1, 5))
+    with pytest.raises(MetacompError, match="looks like ids or labels"):
+        read(content.encode())
+
+
+def test_under_a_declared_header_usual_names_are_examples(read):
+    assert [each[:2] for each in read(b"a\tb\nup\tdown\nin\tout\n", header=True)] == [("up", "down"), ("in", "out")]

@@ -68,6 +68,8 @@ def test_a_task_that_sees_only_its_own_gpu(setenv, monkeypatch):
     setenv(task(1, SLURM_GPUS_PER_TASK=1))
     check_hardware(trainer)
     assert lightning_hardware(trainer)["devices"] == [0]
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)  # As with --gpu-bind=none.
+    assert lightning_hardware(trainer)["devices"] == [1]
 
 
 @pytest.mark.parametrize("error", [UncompletedJobError("timed out"), MemoryError(), OSError("No space left")])

@@ -35,6 +35,7 @@ def test_the_grammar_is_an_ordinary_run(cli, files):
     Path("in.txt").write_text("jump twice\n\njump backwards\n")
     lines = cli("predict", "run=run", "input=in.txt", "derivation=true").out.splitlines()
     assert lines == ["I_JUMP I_JUMP\t[X1 twice -> X1 X1 [jump -> I_JUMP]]", "", "\t"]
+    assert cli("predict", "run=run", "input=in.txt", "scores=true").out.splitlines()[2] == "\t-inf"
 
 
 def test_a_parser_stands_in_front_of_a_network_that_is_trained_already(cli, files, no_training):
@@ -105,3 +106,19 @@ def test_a_model_learns_cogs_without_variables_and_is_scored_with_them(cli, stor
 def test_other_targets_cannot_go_via_the_variable_free_form(cli, files, store):
     cli(*FILES, "dataset.via=variable_free", fails=".tsv, line 2: the target is not a logical form")
     cli("dataset=recogs_positional", "dataset.via=variable_free", fails="Leave dataset.via unset")
+
+
+def test_a_parser_makes_a_run_of_its_own_and_is_fitted_again_if_damaged(cli, files, no_training):
+    cli(*TINY, "objective=supervised")
+    [alone] = Path("runs").iterdir()
+    before = result(alone)
+    no_training()
+    cli(*TINY, "objective=supervised", "parser=grammar")
+    [both] = set(Path("runs").iterdir()) - {alone}
+    assert result(alone) == before
+    assert result(both)["metrics"]["test"]["exact_match"] == 20 / 21
+
+    (both / "parser/grammar.json").write_text("{}")
+    cli("evaluate", f"run={both}", fails="repeat the run's training command")
+    cli(*TINY, "objective=supervised", "parser=grammar")
+    assert load_run(both).predict(["jump twice"]) == ["I_JUMP I_JUMP"]

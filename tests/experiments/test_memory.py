@@ -30,6 +30,7 @@ def test_the_pieces_give_the_gradient_of_the_whole_batch(kind, monkeypatch):
     learner = Learner(toy_model(kind, data.pool.vocabulary).double(), Maml(inner_lr=0.05))
     whole = data.batch(0)
     monkeypatch.setattr(pieces, "MOST_CELLS", 100)
+    monkeypatch.setattr(pieces, "MOST_WASTE", 2)
     monkeypatch.setattr(pieces, "CELLS_IN_A_PIECE", 2_000)
     cut = data.batch(0)
     assert len(whole.train.pieces) == 1 < len(cut.train.pieces)

@@ -174,7 +174,7 @@ def test_a_predictor_is_an_ordinary_run(cli, toy, no_training):
     cli(*words, "augment=flying", "evaluation.metrics=[chrf]")
     assert json.loads(cli("evaluate", f"run={folder}", "format=json").out) == result(folder)["metrics"]
     Path("in.txt").write_text("fly up\n\nsing\n")
-    assert cli("predict", f"run={folder}", "input=in.txt", "scores=true").out == "I_UP I_FLY\t-1.0000\n\n\t0.0000\n"
+    assert cli("predict", f"run={folder}", "input=in.txt", "scores=true").out == "I_UP I_FLY\t-1.0000\n\n\t-inf\n"
     cli(*words, "evaluation.metrics=[loss]", fails="gives no losses")
     with pytest.raises(MetacompError, match="has no checkpoints"):
         load_run(folder, checkpoint="last")

@@ -1,15 +1,18 @@
 """Nothing of the user's is overwritten, and nothing in a received folder is run."""
 
+import json
 import os
 import shutil
 import stat
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
-from support import result
+import yaml
+from support import ROOT, result
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_output
@@ -37,7 +40,8 @@ def test_no_command_overwrites_its_input_or_the_users_files(cli, quick, monkeypa
     cli("evaluate", "run=run", "output_dir=.", fails="would overwrite dev.tsv")
     cli("evaluate", "run=run", "output_dir=run/predictions", fails="the run's own predictions")
     cli("predict", "run=run", "input=in.txt", "output=same.txt", fails="would overwrite the input")
-    cli("predict", "run=run", "input=in.txt", "output=run/result.json", fails="a file of the run")
+    cli("predict", "run=run", "input=in.txt", "output=run/result.json", fails="a file of a run")
+    cli("predict", "run=run", "input=in.txt", "output=train.tsv", fails="the run's own data")
     cli("augment", *quick[:4], "augment=geca", "output=./train.tsv", fails="holds something else")
     cli("split", "input=train.tsv", "by=random", "output_dir=.", fails="train.tsv")
     cli("report", "runs=run", "output_dir=site", fails="which is not a report")
@@ -62,6 +66,14 @@ def test_an_output_stays_a_link_or_a_pipe(tmp_path):
         read = pool.submit(pipe.read_text)
         write_output(pipe, "b\n")
     assert (pipe.is_fifo(), read.result()) == (True, "b\n")
+
+
+def test_standard_output_by_its_name_is_appended_to(tmp_path):
+    (log := tmp_path / "log").write_text("old\n")
+    code = "from pathlib import Path; from metacomp.core.files import write_output as w; w(Path('/dev/stdout'), 'new')"
+    with log.open("a") as stream:
+        subprocess.run([sys.executable, "-c", code], stdout=stream, cwd=ROOT / ".dev", check=True)
+    assert log.read_text() == "old\nnew"
 
 
 def test_a_folder_is_checked_again_under_its_lock(cli, quick):
@@ -90,6 +102,11 @@ def test_no_code_in_a_run_folder_is_imported(cli, quick, own, monkeypatch, tmp_p
 
     config = tmp_path / "got/config.yaml"
     config.write_text(config.read_text().replace("metacomp.lightning_modules.models.seq2seq.Seq2Seq", target))
+    cli(*predict, fails="no code in the run or study folder")
+
+    config.write_text(json.dumps(yaml.safe_load(config.read_text())))  # Other spellings of the same files.
+    record = tmp_path / "got/run.json"
+    record.write_text(record.read_text().replace('"format"', '"\\u0066ormat"'))
     cli(*predict, fails="no code in the run or study folder")
     assert not (tmp_path / "ran").exists()
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from metacomp.core.progress import progress
 from metacomp.datamodules.grammar.loose.chart import Weights, restrict, total_weight
 from metacomp.datamodules.grammar.loose.examples import FOLDS, TreeExample, batches, word_numbers
 from metacomp.datamodules.grammar.loose.layout import Layout, State
@@ -55,10 +56,12 @@ def learn_priors(examples: Sequence[TreeExample], layout: Layout, words: int) ->
     folds = [[example for example in examples if example.fold == fold] for fold in range(FOLDS)]
     links = [_count_links(fold, layout) for fold in folds]
     priors = _first_priors(examples, layout, words)
-    for _ in range(ITERATIONS):
-        counts = [_expect(fold, layout, priors, of_fold) for fold, of_fold in zip(folds, links, strict=True)]
-        total = _Counts(*(torch.stack(each).sum(0) for each in zip(*counts, strict=True)))
-        priors = _estimate(total, layout)
+    with progress("Aligning words", ITERATIONS) as advance:
+        for _ in range(ITERATIONS):
+            counts = [_expect(fold, layout, priors, of_fold) for fold, of_fold in zip(folds, links, strict=True)]
+            total = _Counts(*(torch.stack(each).sum(0) for each in zip(*counts, strict=True)))
+            priors = _estimate(total, layout)
+            advance()
     others = [_Counts(*((a - b).clamp(min=0) for a, b in zip(total, own, strict=True))) for own in counts]
     return [*(_estimate(each, layout) for each in others), priors]
 
@@ -177,8 +180,12 @@ def _estimate_links(counts: Tensor, layout: Layout) -> Tensor:
     backing = ((1 - WALK_SHARE) * _shares(of_frames) + WALK_SHARE * walk)[layout.frame_slot_of_place]
     strength = 3 * (counts > 0).sum(1, keepdim=True) + 1
     smoothed = (counts + strength * backing) / (counts.sum(1, keepdim=True) + strength)
-    plain = [layout.places[(State(p[0].frame), 0) if p and p[1] == 0 else p] for p in layout.places]
-    return smoothed[plain].log()
+    rows = []
+    for place in layout.places:
+        if place and place[1] == 0:  # A first child was counted for the plain state.
+            place = State(place[0].frame), 0
+        rows.append(layout.places[place])
+    return smoothed[rows].log()
 
 
 def _shares(counts: Tensor) -> Tensor:

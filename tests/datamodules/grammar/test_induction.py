@@ -190,3 +190,16 @@ def test_the_derivation_kernel_counts_shared_rules_and_links():
     [scores] = DerivationKernel().scorer(pairs)(np.array([len(pairs) - 3]))
     # Each has three features: two rules and the link between them. Only `X1 twice` is shared.
     assert scores[-3:].tolist() == pytest.approx([1, 1 / 3, 0])
+
+
+def test_a_target_that_doubles_with_each_word_is_not_written_out():
+    verbs = ["walk", "run", "look", "jump"]
+    train = [Example((verb, *["twice"] * n), (verb.upper(),) * 2**n) for verb in verbs for n in range(4)]
+    grammar = learn(train)
+    assert grammar.target(grammar.parse(("run", *["twice"] * 8)).derivation) == ("RUN",) * 256
+    assert grammar.parse(("run", *["twice"] * 60)) is None
+
+
+def test_rules_that_only_repeat_the_examples_are_not_called_accurate():
+    train = [Example((f"w{n}",), (f"T{n}",)) for n in range(30)]
+    assert learn(train).summary.accuracy == 0
