@@ -46,6 +46,10 @@ optimizer:
 trainer:
   max_steps: null  # 1,000 if max_epochs is not set either
   max_epochs: null
+  max_examples: null  # partners and new examples count
+  max_passes: null  # forward passes of one example
+  patience: null  # stop after this many dev scores in a row that are no better than the best
+  start_from: null  # another run's folder, for its weights
   accelerator: auto
   devices: 1
   num_nodes: 1

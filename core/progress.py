@@ -1,7 +1,7 @@
 """Progress on standard error: a bar on a terminal, an occasional line in a log file."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Protocol
@@ -21,19 +21,24 @@ class Advance(Protocol):
 
 
 @contextmanager
-def progress(title: str, total: int, done: int = 0, show: bool = True) -> Iterator[Advance]:
-    """Yield a function that reports `amount` more work done. The bar and the lines both show the time left."""
+def progress(
+    title: str, total: int, done: int = 0, show: bool = True, ending: Callable[[float], str] | None = None
+) -> Iterator[Advance]:
+    """Yield a function that reports `amount` more work done. The bar and the lines both show the time left.
+
+    `ending` gives more text for the end of the line, from the share that is done.
+    """
     columns: list[str | ProgressColumn] = [
-        title,
+        TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
-        TextColumn("{task.fields[note]}"),
+        TextColumn("{task.fields[note]}{task.fields[ending]}", markup=False),
     ]
     shows_bar = show and console.is_terminal
     shows_lines = show and not console.is_terminal
     with Progress(*columns, console=console, disable=not shows_bar) as bar:
-        bar.add_task(title, total=total, completed=done, note="")
+        bar.add_task(title, total=total, completed=done, note="", ending="")
         [task] = bar.tasks
         start = time.monotonic()
         next_line_at = start + SECONDS_TO_FIRST_LINE
@@ -42,13 +47,14 @@ def progress(title: str, total: int, done: int = 0, show: bool = True) -> Iterat
             nonlocal next_line_at
             if note is None:
                 note = task.fields["note"]
-            bar.update(task.id, advance=amount, note=note)
+            more = ending((task.completed + amount) / total) if ending else ""
+            bar.update(task.id, advance=amount, note=note, ending=more)
             now = time.monotonic()
             done_since_start = task.completed - done
             if shows_lines and now >= next_line_at and done_since_start > 0:
                 next_line_at = now + SECONDS_BETWEEN_LINES
                 seconds_left = (now - start) * (total - task.completed) / done_since_start
                 time_left = timedelta(seconds=round(seconds_left))
-                console.print(f"{title}: {task.completed:.0f}/{total}, about {time_left} left  {note}")
+                console.print(f"{title}: {task.completed:.0f}/{total}, about {time_left} left  {note}{more}")
 
         yield advance

@@ -2,9 +2,28 @@
 
 import sys
 import unicodedata
+from collections.abc import Sequence
 
 Words = tuple[str, ...]
 
 
 def to_words(text: str) -> Words:
     return tuple(map(sys.intern, unicodedata.normalize("NFC", text).split()))
+
+
+COLUMN_MARK = "\u241f"
+"""The word that stands between the columns of a source that has several."""
+
+
+def to_columns(words: Words) -> list[Words]:
+    columns: list[list[str]] = [[]]
+    for word in words:
+        if word == COLUMN_MARK:
+            columns.append([])
+        else:
+            columns[-1].append(word)
+    return list(map(tuple, columns))
+
+
+def from_columns(columns: Sequence[Words]) -> Words:
+    return tuple(word for column in columns for word in (COLUMN_MARK, *column))[1:]

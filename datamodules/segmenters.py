@@ -1,12 +1,14 @@
 """Words to tokens, and back."""
 
 import io
+import json
+import re
 from collections.abc import Sequence
 
 import sentencepiece
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.words import Words
+from metacomp.core.words import COLUMN_MARK, Words, to_columns
 from metacomp.datamodules.example import Example
 
 SPACE_MARK = "\u2581"
@@ -18,6 +20,7 @@ class Segmenter:
     """Cuts words into tokens. This one keeps them whole."""
 
     kind = "words"
+    by_character = False
 
     def __init__(self, model: bytes = b"") -> None:
         self.model = model
@@ -35,12 +38,46 @@ class Segmenter:
 
 class Characters(Segmenter):
     kind = "characters"
+    by_character = True
 
     def split(self, words: Words) -> Sequence[str]:
         return tuple(" ".join(words))
 
     def join(self, tokens: Sequence[str]) -> Words:
         return tuple("".join(tokens).split())
+
+
+class Tags(Segmenter):
+    """Cuts at semicolons and commas too. A tag keeps a semicolon, so that the tag `V` is not the letter."""
+
+    def split(self, words: Words) -> Sequence[str]:
+        return tuple(f";{tag}" for word in words for tag in re.split("[;,]", word) if tag)
+
+
+class Columns(Segmenter):
+    """Cuts each column of a source in its own way. The model is JSON that names those ways, and the target's."""
+
+    kind = "columns"
+
+    def __init__(self, model: bytes) -> None:
+        super().__init__(model)
+        kinds, ways = json.loads(model), {"words": Segmenter(), "characters": Characters(), "tags": Tags()}
+        self.of_columns = [ways[kind] for kind in kinds["source"]]
+        self.of_target = ways[kinds["target"]]
+        self.by_character = any(each.by_character for each in self.of_columns)
+
+    @classmethod
+    def of(cls, source: Sequence[str], target: str) -> "Columns":
+        return cls(json.dumps({"source": list(source), "target": target}).encode())
+
+    def split(self, words: Words) -> Sequence[str]:
+        if COLUMN_MARK not in words:  # Only a source has several columns.
+            return self.of_target.split(words)
+        columns = zip(self.of_columns, to_columns(words), strict=False)
+        return [token for segmenter, column in columns for token in (COLUMN_MARK, *segmenter.split(column))][1:]
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        return self.of_target.join(tokens)
 
 
 class BytePairs(Segmenter):
@@ -140,4 +177,6 @@ class Bytes(Segmenter):
         return ["<pad>", "</s>", "<unk>", *map(chr, range(256))]
 
 
-SEGMENTERS = {each.kind: each for each in (Segmenter, Characters, BytePairs, PretrainedPieces, SpellingPieces, Bytes)}
+SEGMENTERS = {
+    each.kind: each for each in (Segmenter, Characters, Columns, BytePairs, PretrainedPieces, SpellingPieces, Bytes)
+}

@@ -15,7 +15,7 @@ COMMANDS = {
     "study": "Tune methods on some seeds, test them on others, and report.",
     "report": "Tables, figures and a web page from run folders.",
     "predict": "One prediction for each line of a file or of standard input.",
-    "evaluate": "Score a finished run again, or on another file.",
+    "evaluate": "Score a finished run again, or on another file. Or score another system's predictions.",
     "neighbours": "Build a neighbour cache, or show the neighbours of a sentence.",
     "augment": "Write the new examples that an augmenter, such as GECA, makes.",
     "split": "Make a compositional train, dev and test split of a file, or measure one.",

@@ -63,16 +63,22 @@ def average(paths: Sequence[Path]) -> Checkpoint:
     return {"state_dict": weights, "vocabulary": first["vocabulary"], "model": first["model"]}
 
 
-def check_fit(checkpoint: Checkpoint, weights: dict[str, torch.Tensor], vocabulary: str, complaint: str) -> None:
+def check_fit(
+    checkpoint: Checkpoint,
+    weights: dict[str, torch.Tensor],
+    vocabulary: str,
+    complaint: str,
+    cure: str = "Use checkpoints of one run.",
+) -> None:
     """Refuse a checkpoint whose shapes are not those of `weights`, or whose vocabulary has another fingerprint."""
     theirs = {name: list(value.shape) for name, value in checkpoint["state_dict"].items()}
     ours = {name: list(value.shape) for name, value in weights.items()}
     for name in sorted(theirs | ours):
         if theirs.get(name) != ours.get(name):
             cause = f"{name} is {theirs.get(name, 'absent')} in one and {ours.get(name, 'absent')} in the other"
-            raise MetacompError(f"{complaint}: {cause}. Use checkpoints of one run.")
+            raise MetacompError(f"{complaint}: {cause}. {cure}")
     if checkpoint["vocabulary"] != vocabulary:
-        raise MetacompError(f"{complaint}: their vocabularies differ. Use checkpoints of one run.")
+        raise MetacompError(f"{complaint}: their vocabularies differ. {cure}")
 
 
 class AtomicCheckpoints(CheckpointIO):

@@ -25,6 +25,10 @@ class Objective(Settings):
     def __call__(self, theta: Parameters, train: BatchLoss, test: BatchLoss) -> Outcome:
         raise NotImplementedError
 
+    def passes(self, accumulates: bool) -> float:
+        """What a meta-train example costs, with its partner, in forward passes. A backward pass counts as two."""
+        return 6 if self.paired else 3
+
 
 class Supervised(Objective):
     paired = False
@@ -56,6 +60,10 @@ class Maml(Objective):
         test_loss, outer = test.value_and_gradient(add(theta, inner, -self.inner_lr))
         # The chain rule through the inner step: d theta' / d theta = I - inner_lr * H.
         return Outcome(add(add(inner, outer), hessian_times(outer), -self.inner_lr), train_loss, test_loss)
+
+    def passes(self, accumulates: bool) -> float:
+        exact = 15 if accumulates else 12  # With accumulation, the meta-train graph is built twice.
+        return {"exact": exact, "finite_difference": 9, "first_order": 6}[self.gradient]
 
     def _linearise(self, train: BatchLoss, theta: Parameters) -> tuple[Tensor, Parameters, HessianProduct]:
         if self.gradient == "exact":

@@ -7,6 +7,7 @@ sets: {}
 database: null
 format: null
 source: null
+source_tokens: null
 target: null
 case: null
 header: null

@@ -80,7 +80,7 @@ class PairedDataModule(LightningDataModule):
                 partners.top_k,
                 cache_dir=cache_dir,
                 trees=trees,
-                characters=vocabulary.segmenter.kind == "characters",
+                characters=vocabulary.segmenter.by_character,
                 threads=threads,
             )
         self.pool = Pool(everything, vocabulary, partners, neighbours, compared)
@@ -105,6 +105,16 @@ class PairedDataModule(LightningDataModule):
     def steps_in(self, epochs: float) -> int:
         """Steps that pass over the original examples this many times."""
         return math.ceil(epochs * self.order.batches_per_epoch / self.batching.accumulate)
+
+    def examples_in(self, steps: int) -> int:
+        """The meta-train examples of the first steps, new ones included."""
+        batches = steps * self.batching.accumulate
+        if self.batching.tokens is None:
+            return batches * self.batching.size
+        epochs, rest = divmod(batches, int(self.order.batches_per_epoch))
+        assert isinstance(self.order, MixedByTokens)
+        slots = self.order.slots
+        return epochs * len(slots.lengths) + sum(map(len, slots.epoch(epochs)[:rest]))
 
     def rows(self, number: int) -> np.ndarray:
         """The examples of a meta-train batch."""

@@ -15,6 +15,7 @@ from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.targets.logical_form import without_variables
 from metacomp.datamodules.targets.trees import TreeFormat
+from metacomp.datamodules.vocabulary import Vocabulary
 
 HELD_OUT_SHARE = 0.05
 HELD_OUT_MOST = 1_000
@@ -43,6 +44,9 @@ class Dataset(Settings):
             return corpus
         evaluation = {name: without_variables(examples) for name, examples in corpus.evaluation.items()}
         return replace(corpus, train=without_variables(corpus.train), evaluation=evaluation)
+
+    def learn_vocabulary(self, train: Sequence[Example]) -> Vocabulary:
+        return Vocabulary.learn(train, self.tokens, self.bpe_size)
 
     def read(self, store: BenchmarkStore) -> Corpus:
         raise NotImplementedError

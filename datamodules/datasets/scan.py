@@ -13,7 +13,7 @@ from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.formats.readers import parse_scan_line
 
 PRIMITIVE_SHARE = 0.1  # Of train, in the jump and turn_left splits.
-LONGEST_TRAIN_TARGET = 22  # In the length split.
+LONGEST_TRAIN_TARGET = {"length": 22, "length_26": 26}  # The second is Csordás, Irie & Schmidhuber's.
 FAMILIAR = "in-distribution"
 NOVEL = "generalisation"
 
@@ -56,12 +56,12 @@ def _has_phrase(example: Example, phrase: str) -> bool:
 
 def generate(split: str) -> tuple[list[Example], list[Example]]:
     """The train and test sets of a split that holds out long targets, or the phrase that it is named after."""
-    phrase = split.replace("_", " ")
+    phrase, longest = split.replace("_", " "), LONGEST_TRAIN_TARGET.get(split)
     train: list[Example] = []
     test: list[Example] = []
     for source, target in language().items():
         example = Example(source, target)
-        is_held_out = len(target) > LONGEST_TRAIN_TARGET if split == "length" else _has_phrase(example, phrase)
+        is_held_out = len(target) > longest if longest else _has_phrase(example, phrase)
         if is_held_out:
             test.append(example)
         else:
@@ -69,7 +69,7 @@ def generate(split: str) -> tuple[list[Example], list[Example]]:
 
     if split == "around_right":
         test = [example for example in test if not _has_phrase(example, "turn around right")]
-    elif split != "length":
+    elif not longest:
         # The command that is the phrase alone moves to train, repeated until it fills its share.
         primitive = next(example for example in test if example.source == tuple(phrase.split()))
         test.remove(primitive)
@@ -79,7 +79,7 @@ def generate(split: str) -> tuple[list[Example], list[Example]]:
 
 
 class Scan(Dataset):
-    split: Literal["simple", "length", "jump", "turn_left", "around_right", "mcd1", "mcd2", "mcd3"]
+    split: Literal["simple", "length", "length_26", "jump", "turn_left", "around_right", "mcd1", "mcd2", "mcd3"]
 
     def read(self, store: BenchmarkStore) -> Corpus:
         if self.split.startswith("mcd"):

@@ -4,6 +4,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -12,6 +13,7 @@ from pydantic import Field, PositiveInt, StrictStr
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
+from metacomp.core.words import COLUMN_MARK, from_columns
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats import headers
 from metacomp.datamodules.formats.delimited import Row, read_rows
@@ -36,7 +38,7 @@ class FileLayout(Settings):
     """The prefix of these settings on the command line, for messages."""
 
     format: Literal["table", "jsonl", "scan"] | None = None
-    source: Column | None = None
+    source: Column | Annotated[list[Column], Field(min_length=2)] | None = None
     target: Column | None = None
     case: Column | None = None
     header: bool | None = None
@@ -49,13 +51,35 @@ class FileLayout(Settings):
 
     def examples(self, path: Paths) -> list[Example]:
         if isinstance(path, tuple):
+            if isinstance(self.source, list):
+                raise MetacompError(f"Parallel text has no columns. Leave {self.prefix}source out, or give a table.")
             return read_parallel(*path)
         lines = read_lines(path)
+        form = self.format or _guess_format(path, lines)
+        if isinstance(self.source, list):
+            return _not_empty(list(self._with_several_columns(path, lines, form, self.source)), path)
         readers = {"table": self._table, "jsonl": self._json_lines, "scan": _scan_lines}
-        read = readers[self.format or _guess_format(path, lines)]
-        return _not_empty(list(read(path, lines)), path)
+        return _not_empty(list(readers[form](path, lines)), path)
 
-    def _table(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
+    def _with_several_columns(
+        self, path: Path, lines: Sequence[str], form: str, columns: Sequence[Column]
+    ) -> Iterator[Example]:
+        """Read the file once for each column of the source, and join what they give."""
+        if form == "scan" or self.target is None:
+            raise MetacompError(
+                f"{path}: a source of several columns needs a table or JSON Lines, and {self.prefix}target."
+            )
+        layouts = [self.model_copy(update={"source": column}) for column in columns]
+        readings = [
+            layout._table(path, lines, tell_unused=False) if form == "table" else layout._json_lines(path, lines)
+            for layout in layouts
+        ]
+        for parts in zip(*readings, strict=True):
+            if any(COLUMN_MARK in (*part.source, *part.target) for part in parts):
+                raise MetacompError(f"{parts[0].origin}: the word {COLUMN_MARK} stands for a new column. Replace it.")
+            yield replace(parts[0], source=from_columns([part.source for part in parts]))
+
+    def _table(self, path: Path, lines: Sequence[str], tell_unused: bool = True) -> Iterator[Example]:
         rows, delimiter = read_rows(path, lines, self.delimiter, self.quoted, self.prefix)
         if not rows:
             return
@@ -88,7 +112,7 @@ class FileLayout(Settings):
         if needed > most_cells:
             raise MetacompError(f"{first_origin}: there is no column {needed}. Check {self._column_keys}.")
         unused = [str(column + 1) for column in filled_columns if column < width and column not in columns]
-        if unused:
+        if unused and tell_unused:
             log.info("%s: not using column %s. See %s.", path, ", ".join(unused), self._column_keys)
         source_column, target_column = columns[0] or 0, columns[1] or 0
         if self.source is None and not (has_header and headers.column_named("source", first) == source_column):

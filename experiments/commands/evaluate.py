@@ -11,6 +11,16 @@ Predicts and scores the run's evaluation sets again, from the copies in its fold
   output_dir      a folder for the predictions
   format          table (default) or json
   beam, length_penalty, checkpoint, device   as for predict
+
+usage: metacomp evaluate dataset=NAME predictions.SET=FILE name=NAME output_dir=FOLDER
+
+Makes a run out of another system's predictions, for report to compare with others.
+
+  predictions.SET   a file for the set, such as gen or test: one prediction a line, or a table with a header that names
+                    prediction and, to check the order, source
+  name              what tables call the system
+  seed              tells several runs of one system apart (default 0)
+  dataset.KEY, evaluation.metrics   as for train
 """
 
 import json
@@ -22,6 +32,7 @@ from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.files import write_output
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.readers import FileLayout, Paths
+from metacomp.experiments.commands import evaluate_outside
 from metacomp.experiments.commands.run_choice import RunChoice
 from metacomp.experiments.config.arguments import Arguments
 from metacomp.experiments.config.composing import Config, check_metrics_are_used
@@ -44,6 +55,9 @@ class Evaluate(RunChoice):
 
 
 def run(arguments: Arguments) -> None:
+    if any(override.key_or_group.partition(".")[0] == "predictions" for override in arguments.overrides):
+        evaluate_outside.run(arguments)
+        return
     changes, rest = arguments.take_metric_settings()
     settings = rest.only(Evaluate)
 

@@ -1,6 +1,7 @@
 """usage: metacomp predict run=FOLDER [key=value ...] < sentences.txt
 
 Writes one line for each line that it reads, in order. A blank line gives a blank line.
+If the source has several columns, separate them by tabs.
 
   run             a finished run's folder
   input           a file to read in place of standard input
@@ -25,7 +26,6 @@ from pydantic import PositiveInt
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_output
 from metacomp.core.importing import stored_folder_around
-from metacomp.core.words import to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.formats.text import read_lines, stream_lines
 from metacomp.experiments.commands.run_choice import RunChoice
@@ -56,7 +56,7 @@ def run(arguments: Arguments) -> None:
         log.info("Type one sentence a line, then Ctrl-D.")
     lines = read_lines(settings.input) if settings.input else stream_lines(sys.stdin.buffer, name)
     predictor = trained.predictor
-    tokens = [predictor.tokens(to_words(line)) for line in lines]
+    tokens = [predictor.tokens(trained.words(line, f"{name}, line {number}")) for number, line in enumerate(lines, 1)]
     for number, of_line in enumerate(tokens, 1):
         check_length(of_line, f"{name}, line {number}: the sentence")
     distinct = dict.fromkeys(token for of_line in tokens for token in of_line)

@@ -6,7 +6,7 @@ Stop it at any time, and run the same command to resume.
   study            a shipped study (see metacomp --help), or the path of a .yaml file
   output_dir       default: studies/<its name>
   dry_run          true lists the runs and estimates the time
-  study.KEY        changes the study file's KEY, as in study.test_seeds=[5,6,7]
+  study.KEY        changes the study file's KEY, as in study.test_seeds=[5,6,7] or study.budget={examples:100000}
   hydra/launcher   basic (default), joblib, submitit_local or submitit_slurm, with hydra.launcher.KEY
 
 Any other setting of train, such as logger=wandb, applies to every run.

@@ -24,6 +24,7 @@ TEXT_KEYS = {
     *("output_dir", "data_dir", "cache_dir", "run", "runs", "input", "output", "train", "test", "database"),
     *("study", "checkpoint", "words", "baseline", "set", "sets", "name", "sentence", "logger.project", "logger.entity"),
     *("dataset.train", "dataset.dev", "dataset.test", "dataset.database", "dataset.folder", "study.name"),
+    "trainer.start_from",
 }
 LOOKS_LIKE_A_VALUE = re.compile(
     r"(?:^|(?<=[\[,])) *([-+]?(?:[\d_.]+(?:e[-+]?[\d_]+)?|inf|nan)|true|false) *(?=$|[\],])", re.IGNORECASE
@@ -34,7 +35,7 @@ LOOKS_LIKE_A_VALUE = re.compile(
 def parse_override(word: str) -> Override:
     """Parse `key=value`. A value that Hydra cannot read, such as a path with an accent, is taken as plain text."""
     key, _, value = word.partition("=")
-    is_text = key.lstrip("+") in TEXT_KEYS or key.lstrip("+").startswith("dataset.sets.")
+    is_text = key.lstrip("+") in TEXT_KEYS or key.lstrip("+").startswith(("dataset.sets.", "predictions."))
     if is_text and value and not re.search(r"['\"({]", value):
         word = f"{key}={LOOKS_LIKE_A_VALUE.sub(lambda match: _quote(match[1]), value)}"
     for attempt in word, f"{key}={_quote(value)}":

@@ -23,7 +23,14 @@ INCIDENTAL = (
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.threads"),
     *("trainer.log_every", "trainer.save_every", "search.batch_tokens"),
 )
+WITH_PATHS = ("dataset", "trainer.start_from")
+OUTSIDE = "outside"
+"""The choice of model in a run that is made of another system's predictions."""
 NAMED_GROUPS = ("dataset", "model", "objective", "kernel", "noise", "augment", "parser")
+
+
+def is_outside(config: Config) -> bool:
+    return config["choices"]["model"] == OUTSIDE
 
 
 def is_within(key: str, sections: Iterable[str]) -> bool:
@@ -62,7 +69,7 @@ def training_identity(config: Config, scoring_keys: Collection[str]) -> Identity
 def method_identity(config: Config) -> Identity:
     """What the runs of one method share: all but the seed, and the metrics that decide nothing."""
     settings = without(_with_deciding_metric_only(identity(config), config), ["seed"])
-    return {key: _tidy_paths(value) if key.startswith("dataset.") else value for key, value in settings.items()}
+    return {key: _tidy_paths(value) if is_within(key, WITH_PATHS) else value for key, value in settings.items()}
 
 
 def _tidy_paths(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A run's config as checked objects. Whatever cannot work is refused here, before training starts."""
 
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,6 +71,8 @@ class RunSettings(Settings):
         values["model"] = config.get("model")  # It is built later, with the vocabulary.
         values["parser"] = config["parser"]
         settings = construct(cls, values, "")
+        if settings.logger.name == "tensorboard" and not find_spec("tensorboard"):
+            raise MetacompError("logger=tensorboard needs TensorBoard. Install it: pip install tensorboard")
         if settings.is_network:
             settings._check_training()
         else:
@@ -102,12 +105,13 @@ class RunSettings(Settings):
 
     @property
     def selecting_set(self) -> str | None:
-        """The set whose score shapes the weights, through the choice of checkpoint or the learning rate."""
+        """The set whose score shapes the weights, through the checkpoint, the learning rate or the stop."""
         return self.evaluation.monitor if self._needs_dev_score and self.is_network else None
 
     @property
     def _needs_dev_score(self) -> bool:
-        return self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau"
+        stops_early = self.trainer.patience is not None
+        return self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau" or stops_early
 
     @property
     def scoring_keys(self) -> list[str]:
@@ -115,12 +119,8 @@ class RunSettings(Settings):
 
         So can the metrics after the first, always. A change to the selecting set shows in its checksum.
         """
-        keys = [
-            "evaluation.sets",
-            "search.beam",
-            "search.length_penalty",
-            "parser",
-        ]  # The dev score uses none of these.
+        # The dev score uses none of these.
+        keys = ["evaluation.sets", "search.beam", "search.length_penalty", "parser"]
         dataset_keys = [f"dataset.{field}" for field in self.dataset.scoring_fields]
         if self.selecting_set is None:
             return [*keys, *dataset_keys, "search", "metric", "evaluation.metrics"]
@@ -138,7 +138,7 @@ class RunSettings(Settings):
             )
         if monitor is None and self._needs_dev_score:
             raise MetacompError(
-                "The best checkpoint and the plateau schedule need a dev score. Set evaluation.monitor."
+                "The best checkpoint, the plateau schedule and trainer.patience need a dev score. Set evaluation.monitor."
             )
         if self.trainer.precision != "float32" and getattr(self.objective, "gradient", None) == "finite_difference":
             raise MetacompError("Finite differences are lost in bfloat16's rounding. Set trainer.precision=float32.")

@@ -1,5 +1,6 @@
 """The sections of a run's config that are plain settings, with no `_target_`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import torch
@@ -13,6 +14,10 @@ class TrainerSettings(Settings):
     max_epochs: PositiveFloat | None
     log_every: PositiveInt
     save_every: PositiveInt
+    max_examples: PositiveInt | None = None
+    max_passes: PositiveInt | None = None
+    patience: PositiveInt | None = None
+    start_from: Path | None = None
     accelerator: Literal["auto", "cpu", "cuda"] = "auto"
     devices: PositiveInt | Literal["all"] = 1
     """Processes on each node, one to a GPU."""
@@ -45,7 +50,7 @@ class EvaluationSettings(Settings):
 
 
 class LoggerSettings(Settings):
-    name: Literal["csv", "wandb"] = "csv"
+    name: Literal["csv", "wandb", "tensorboard"] = "csv"
     project: str = "metacomp"
     entity: str | None = None
     mode: Literal["online", "offline"] | None = None

@@ -11,7 +11,12 @@ from metacomp.experiments.config.composing import Config
 # A key that has this value is no part of a run's identity. List every new key here, or stored runs are renamed.
 ADDED_KEYS: dict[str, Any] = {
     "dataset.via": None,
+    "dataset.source_tokens": None,
     "parser._target_": None,
+    "trainer.max_examples": None,
+    "trainer.max_passes": None,
+    "trainer.patience": None,
+    "trainer.start_from": None,
     "metric.exact_match._target_": "metacomp.experiments.scoring.metrics.ExactMatch",
     "metric.execution._target_": "metacomp.experiments.scoring.metrics.Execution",
     "metric.bleu._target_": "metacomp.experiments.scoring.metrics.Bleu",
@@ -58,4 +63,5 @@ def upgrade_result(stored: dict[str, Any]) -> dict[str, Any]:
         "set_notes": {},
         "spread": "sd" if "gen_dev" in sets else "ci",  # Only COGS has that set.
         "code": None,
+        "cost": None,
     } | stored

@@ -13,6 +13,7 @@ from metacomp.experiments.runs.folder import CONTENTS, RunFolder
 from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read
 from metacomp.experiments.runs.provenance import check_code
 from metacomp.experiments.runs.run import Run, share_data
+from metacomp.experiments.runs.warm_start import start_checksum, start_vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,9 @@ def check_sweep(runs: Sequence[Run]) -> None:
             check_settings_are_read(build_network(run.settings.model, run.data.vocabulary), run.config)
         else:
             build_predictor(run.settings.model)
+    for run in runs:
+        if run.settings.is_network and run.settings.trainer.start_from and not run.folder.has_model:
+            start_vocabulary(run)  # This finds the run to start from.
     for run in _one_of_each(runs, "dataset"):
         display.data_summary(run.data.summary)
 
@@ -76,6 +80,9 @@ def other_training(run: Run, folder: RunFolder) -> str | None:
         if run.settings.selecting_set and deciding_metric(stored) != deciding_metric(run.config):
             return f"a run whose weights were selected by {deciding_metric(stored)}, so that must stay the first metric"
         return f"a run with other settings ({'; '.join(changes[:3])})"
+    started_from = (folder.record() or {}).get("start_weights")
+    if started_from and start_checksum(run) not in (None, started_from):
+        return "a run that started from other weights: those of trainer.start_from have changed"
     before = (folder.result() or folder.record() or {}).get("data", run.data.checksums)
     for name in filter(None, ["train", run.settings.selecting_set]):
         if before.get(name) != run.data.checksums.get(name):

@@ -1,4 +1,4 @@
-"""What happens between steps: progress, dev scores and checkpoints."""
+"""What happens between steps: progress, dev scores, early stopping, checkpoints, and counting the cost."""
 
 import time
 from collections.abc import Callable
@@ -22,8 +22,9 @@ class Checkpointer(Callback):
         self.every, self.dev_score, self.model_description = every, dev_score, model_description
         self.metric_name, self.metric = deciding_metric(run.config), run.settings.deciding_metric.info()
         self.advance: Advance = lambda amount=1, note=None: None
-        self.state: dict[str, Any] = {"seconds": 0.0, "best_step": None, "kept": []}
-        self.since = time.monotonic()
+        self.state: dict[str, Any] = {"seconds": 0.0, "best_step": None, "kept": [], "stopped": False}
+        self.state |= {"tokens": 0, "step_seconds": 0.0}
+        self.since = self.step_started = time.monotonic()
         self.dev_note = ""
 
     @property
@@ -34,13 +35,19 @@ class Checkpointer(Callback):
         return self.state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.state = state_dict
+        self.state = {"stopped": False, "tokens": None, "step_seconds": None} | state_dict  # Early releases lack these.
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self.step_started = time.monotonic()
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         checkpoint.update(self.model_description)
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         step, evaluation = trainer.global_step, self.settings.evaluation
+        if self.state["tokens"] is not None:
+            self.state["tokens"] += batch.train.tokens + (batch.test.tokens if batch.test else 0)
+            self.state["step_seconds"] += time.monotonic() - self.step_started
         due = step % self.every == 0 or step == trainer.max_steps
         if due and evaluation.monitor:
             self._score_dev(trainer, pl_module)
@@ -57,6 +64,8 @@ class Checkpointer(Callback):
             trainer.save_checkpoint(self.folder.checkpoint("last"), weights_only=False)
             if trainer.is_global_zero:
                 self._remove_old_steps()
+        trainer.should_stop = self.state["stopped"]
+        self.step_started = time.monotonic()
 
     def _score_dev(self, trainer: Trainer, learner: Learner) -> None:
         evaluation, score = self.settings.evaluation, self.dev_score()
@@ -64,6 +73,8 @@ class Checkpointer(Callback):
         for logger in trainer.loggers:
             logger.log_metrics({f"{evaluation.monitor}_{self.metric_name}": score}, trainer.global_step)
         learner.dev_scores.append(self.metric.merit(score))
+        since_first_best = len(learner.dev_scores) - 1 - learner.dev_scores.index(max(learner.dev_scores))
+        self.state["stopped"] = since_first_best == self.settings.trainer.patience
         is_best = learner.dev_scores[-1] == max(learner.dev_scores)  # Of equal scores, the later wins.
         if evaluation.checkpoint == "best" and is_best:
             self.state["best_step"] = trainer.global_step

@@ -10,15 +10,19 @@ from contextlib import contextmanager
 from typing import Any
 
 from pytorch_lightning import Trainer
+from pytorch_lightning.loggers import Logger
 
 from metacomp.core.progress import progress
 from metacomp.experiments.config.composing import deciding_metric
+from metacomp.experiments.runs import tensorboard
 from metacomp.experiments.runs.assembly import with_way_back
 from metacomp.experiments.runs.checkpointer import Checkpointer
 from metacomp.experiments.runs.cluster import is_leader
+from metacomp.experiments.runs.cost import sooner, spent_in
 from metacomp.experiments.runs.devices import describe_hardware, lightning_hardware
 from metacomp.experiments.runs.folder import RunFolder
-from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, sooner
+from metacomp.experiments.runs.pace import Job
+from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.tracking import CurveLogger
 from metacomp.experiments.scoring.base import PredictedSet
@@ -28,7 +32,7 @@ from metacomp.lightning_modules.decoding.network import Network
 from metacomp.lightning_modules.decoding.predictor import Predictor
 
 Summary = dict[str, Any]
-"""What `result.json` says of the training: its steps, checkpoint, parameters, seconds and hardware."""
+"""What `result.json` says of the training: its steps, checkpoint, parameters, cost and hardware."""
 
 log = logging.getLogger(__name__)
 
@@ -41,16 +45,18 @@ def fit_predictor(run: Run, prepared: PreparedPredictor) -> Summary:
     scratch.mkdir()
     prepared.predictor.fit(prepared.examples, scratch, run.settings.seed)
     scratch.rename(folder)
+    seconds = round(time.monotonic() - start, 1)
     return {
         "steps": 0,
         "checkpoint": None,
         "parameters": 0,
-        "training_seconds": round(time.monotonic() - start, 1),
+        "training_seconds": seconds,
+        "cost": {"examples": None, "tokens": None, "passes": None, "seconds": seconds},
         "hardware": describe_hardware(),
     }
 
 
-def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, title: str, wandb_run: Any) -> Summary:
+def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job | None, wandb_run: Any) -> Summary:
     """Every process of the run calls this. It leaves the learner with the weights that are to be scored."""
     settings, folder, learner = run.settings, run.folder, prepared.learner
     evaluation = settings.evaluation
@@ -65,19 +71,26 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, title: str
         },
     )
     last = folder.checkpoint("last")
-    done = checkpoints.load(last)["global_step"] if last.exists() else 0
-    if done:
-        _check_kept_checkpoints(folder, checkpointer.state_key)
+    done, stopped = 0, False
+    if last.exists():
+        saved = checkpoints.load(last)
+        done, saved_state = saved["global_step"], saved["callbacks"][checkpointer.state_key]
+        stopped = saved_state.get("stopped", False)
+        _check_kept_checkpoints(folder, saved_state)
         log.info("Resuming from step %d of %d.", done, prepared.steps)
     hardware = lightning_hardware(settings.trainer, gpu)
     hardware["plugins"].append(checkpoints.AtomicCheckpoints())
-    with _quiet_lightning(), progress(title, prepared.steps, done, show=is_leader()) as advance:
+    loggers: list[Logger] = [CurveLogger(folder, wandb_run)]
+    if settings.logger.name == "tensorboard":
+        loggers.append(tensorboard.curve_logger(folder, done))
+    title, ending = (job.title, job.time_left) if job else ("Training", None)
+    with _quiet_lightning(), progress(title, prepared.steps, done, is_leader(), ending) as advance:
         checkpointer.advance = advance
         trainer = Trainer(
             **hardware,
-            max_steps=prepared.steps,
+            max_steps=done if stopped else prepared.steps,
             log_every_n_steps=settings.trainer.log_every,
-            logger=CurveLogger(folder, wandb_run),
+            logger=loggers,
             callbacks=[checkpointer],
             default_root_dir=folder.path,
             enable_checkpointing=False,
@@ -86,25 +99,28 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, title: str
         )
         trainer.fit(learner, datamodule=prepared.data, ckpt_path=last if done else None, weights_only=True)
 
-    chosen = evaluation.checkpoint
+    chosen, state, steps = evaluation.checkpoint, checkpointer.state, trainer.global_step
+    if steps < prepared.steps:
+        log.info("Stopped early at step %d: %d dev scores in a row were no better.", steps, settings.trainer.patience)
     if chosen == "average" and trainer.is_global_zero:
-        kept = [folder.checkpoint(name) for name in checkpointer.state["kept"]]
+        kept = [folder.checkpoint(name) for name in state["kept"]]
         checkpoints.save(checkpoints.average(kept), folder.checkpoint(chosen))
     trainer.strategy.barrier()
     learner.load_state_dict(checkpoints.load(folder.checkpoint(chosen))["state_dict"])
     learner.to(trainer.strategy.root_device)
     return {
-        "steps": prepared.steps,
-        "checkpoint": {"name": chosen, "step": checkpointer.state["best_step"] or prepared.steps},
+        "steps": steps,
+        "checkpoint": {"name": chosen, "step": state["best_step"] or steps},
         "parameters": sum(parameter.numel() for parameter in learner.parameters()),
-        "training_seconds": round(checkpointer.state["seconds"], 1),
+        "training_seconds": round(state["seconds"], 1),
+        "cost": spent_in(steps, settings, prepared.data)
+        | {"tokens": state["tokens"], "seconds": state["step_seconds"] and round(state["step_seconds"], 2)},
         "hardware": describe_hardware(settings.trainer.cuda, settings.trainer.processes),
     }
 
 
-def _check_kept_checkpoints(folder: RunFolder, state_key: str) -> None:
+def _check_kept_checkpoints(folder: RunFolder, state: dict[str, Any]) -> None:
     """The end of training needs them, so damage is better found now."""
-    state = checkpoints.load(folder.checkpoint("last"))["callbacks"][state_key]
     for name in [*state["kept"], *(["best"] if state["best_step"] else [])]:
         checkpoints.load(folder.checkpoint(name))
 

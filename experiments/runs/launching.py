@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import tempfile
+import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -25,9 +26,11 @@ from metacomp.experiments.config.composing import Config, composed
 from metacomp.experiments.config.sections import TrainerSettings
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.runs.cluster import started_outside
+from metacomp.experiments.runs.cost import rough_passes
 from metacomp.experiments.runs.devices import check_hardware
 from metacomp.experiments.runs.failures import is_time_limit, recording_failure
 from metacomp.experiments.runs.folder import RunFolder, locked
+from metacomp.experiments.runs.pace import Job, Pace
 from metacomp.experiments.runs.placing import pair_twins
 from metacomp.experiments.runs.processes import end_with
 from metacomp.experiments.runs.provenance import remember_accepted
@@ -63,6 +66,7 @@ class _Jobs:
     visible_gpus: str | None
     launcher_process: int | None
     """If it is on the jobs' machine."""
+    pace: Pace
 
     def __call__(self, launched: Any) -> None:
         if self.launcher_process:
@@ -70,9 +74,10 @@ class _Jobs:
         os.chdir(self.directory)
         configure_logging()
         number = launched.job
-        config, job = self.configs[number], f"Run {number + 1} of {len(self.configs)}"
+        config = self.configs[number]
+        job = Job(_title(config, number, len(self.configs)), self.pace, number)
         folder = RunFolder(Path(config["output_dir"]))
-        log.info("%s: %s", job, folder.path)
+        log.info("%s: %s%s", job.title, folder.path, job.time_left(0))
         try:
             with recording_failure(folder, config, always=True), self._gpu() as gpu:
                 run = self.built[number] if self.built else Run(config)
@@ -93,6 +98,13 @@ class _Jobs:
         os.environ.update({} if self.visible_gpus is None else {VISIBLE: self.visible_gpus})
         with free_slot(self.gpu_locks, torch.cuda.device_count()) as slot:
             yield slot
+
+
+def _title(config: Config, number: int, count: int) -> str:
+    study, place = config.get("study"), f"{number + 1} of {count}"
+    if not study:
+        return f"Run {place}"
+    return f"{study['method']}, seed {config['seed']} ({'tuning' if study['phase'] == 'tune' else 'test'} run {place})"
 
 
 @contextmanager
@@ -143,8 +155,11 @@ def _waiting_for_every_job() -> Iterator[None]:
         yield
 
 
-def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
-    """Carry out the runs that are not complete. `overrides` choose and set up the launcher; `folder` takes its logs."""
+def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path, later: Sequence[Run] = ()) -> None:
+    """Carry out the runs that are not complete.
+
+    `overrides` choose and set up the launcher, and `folder` takes its logs. `later` runs only count for the time left.
+    """
     runs = list({run.folder: run for run in runs}.values())
     if "hydra/launcher=submitit_local" in overrides:  # It would stop a job after an hour.
         overrides = [f"hydra.launcher.timeout_min={LOCAL_TIMEOUT_MINUTES}", *overrides]
@@ -165,6 +180,7 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
             gpu_locks=Path(locks) if capacity.share_gpus else None,
             visible_gpus=os.environ.get(VISIBLE),
             launcher_process=os.getpid() if capacity.threads else None,
+            pace=_pace(waiting, later, launch_config, capacity),
         )
         context = HydraContext(loader, Callbacks(launch_config))
         launcher = Plugins.instance().instantiate_launcher(
@@ -198,6 +214,18 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path) -> None:
                 run = waiting[number]
                 if not (run.result() or run.folder.failure()) and (cause := hand_over([number])):
                     run.folder.write_failure(run.config, cause, cut_short=True)
+
+
+def _pace(waiting: Sequence[Run], later: Sequence[Run], launch_config: Any, capacity: _Capacity) -> Pace:
+    def work(run: Run) -> float:
+        return 0 if run.twin else rough_passes(run.settings, len(run.data.corpus.train))
+
+    hydra = launch_config.hydra
+    is_one_by_one = hydra.runtime.choices["hydra/launcher"] == "basic"
+    at_once = 1 if is_one_by_one else capacity.jobs_at_once or hydra.launcher.get("n_jobs") or len(waiting)
+    whole = "study" if waiting[0].config.get("study") else "sweep"
+    later_work = sum(work(run) for run in later if not run.result())
+    return Pace(whole, list(map(work, waiting)), later_work, at_once, time.time())
 
 
 def _waiting(runs: Sequence[Run]) -> list[Run]:

@@ -10,14 +10,14 @@ from metacomp.datamodules.batching.datamodule import PairedDataModule
 from metacomp.datamodules.example import Example, NewExamples
 from metacomp.datamodules.vocabulary import UNK, Vocabulary
 from metacomp.experiments.config.identity import used_choices
+from metacomp.experiments.runs.cost import allowed_steps
 from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read, start_like
 from metacomp.experiments.runs.run import Run, has_own_vocabulary
+from metacomp.experiments.runs.warm_start import load_start, start_vocabulary
 from metacomp.experiments.scoring.scores import check_sources
 from metacomp.lightning_modules.decoding.network import Network
 from metacomp.lightning_modules.decoding.predictor import Predictor
 from metacomp.lightning_modules.learner import Learner
-
-DEFAULT_STEPS = 1_000
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +70,10 @@ def prepare_network(run: Run) -> PreparedNetwork:
     vocabulary = _vocabulary(run, groups)
     if vocabulary.fingerprint() != run.data.vocabulary.fingerprint():
         smaller, model = model, build_network(settings.model, vocabulary, settings.seed)
-        if not has_own_vocabulary(settings):
+        if not has_own_vocabulary(settings) and not settings.trainer.start_from:
             start_like(model, smaller)
+    if settings.trainer.start_from and not _resumes(run):
+        load_start(model, run)
     for examples in run.data.learned.train, *(group.examples for group in groups):
         Network(model, vocabulary).check_room(examples, with_targets=True)
 
@@ -93,29 +95,30 @@ def prepare_network(run: Run) -> PreparedNetwork:
     learner = Learner(
         model, settings.objective, settings.optimizer, settings.loss, seed=settings.seed, bfloat16=bfloat16
     )
-    steps = sooner(settings.trainer.max_steps, settings.trainer.max_epochs, data)
-    return PreparedNetwork(learner, data, steps or DEFAULT_STEPS)
+    return PreparedNetwork(learner, data, allowed_steps(settings, data))
 
 
-def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> int | None:
-    """The smaller of a number of steps and a number of epochs, in steps. Either may be unset."""
-    limits = [steps, None if epochs is None else data.steps_in(epochs)]
-    return min((limit for limit in limits if limit is not None), default=None)
+def _resumes(run: Run) -> bool:
+    return bool(run.config["output_dir"]) and run.folder.checkpoint("last").is_file()
 
 
 def _vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
     """A run that resumes keeps the vocabulary that it began with."""
-    if run.config["output_dir"] and run.folder.checkpoint("last").is_file():
+    if _resumes(run):
         with suppress(MetacompError):  # A damaged one is made again.
             return Vocabulary.load(run.folder.vocabulary_path)
     return extended_vocabulary(run, groups)
 
 
 def extended_vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
-    """With the tokens that only new examples have."""
+    """With the tokens that only new examples have, after those of the run that it starts from."""
+    new = [example for group in groups for example in group.examples]
+    if run.settings.trainer.start_from:
+        start, train = start_vocabulary(run), run.data.learned.train
+        return start.completed(train) if has_own_vocabulary(run.settings) else start.extended([*train, *new])
     if not groups or has_own_vocabulary(run.settings):
         return run.data.vocabulary
-    return run.data.vocabulary.extended([example for group in groups for example in group.examples])
+    return run.data.vocabulary.extended(new)
 
 
 def _warn_of_unwritable_targets(run: Run, vocabulary: Vocabulary) -> None:

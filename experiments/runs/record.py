@@ -5,12 +5,14 @@ import shutil
 from typing import Any
 
 from metacomp.core.code import NOT_RECORDED, with_versions
+from metacomp.experiments.config.identity import is_outside
 from metacomp.experiments.runs.checking import other_training
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.provenance import edited_modules, git_commit
 from metacomp.experiments.runs.run import Run
+from metacomp.experiments.runs.warm_start import start_checksum
 
-TRAINING_KEYS = ("steps", "checkpoint", "parameters", "training_seconds", "hardware")
+TRAINING_KEYS = ("steps", "checkpoint", "parameters", "training_seconds", "cost", "hardware")
 
 
 def training_summary(folder: RunFolder) -> dict[str, Any] | None:
@@ -30,7 +32,8 @@ def updated_record(run: Run, model_runs: bool) -> dict[str, Any]:
         history.setdefault("code", of_result.get("model", {module: [NOT_RECORDED] for module in run.model_code}))
         history.setdefault("git_commit", of_result.get("git_commit"))
     else:
-        history = {"code": {}, "git_commit": git_commit()}
+        history = {"training": before.get("training") if is_outside(run.config) else None}
+        history |= {"code": {}, "git_commit": git_commit(), "start_weights": start_checksum(run)}
     now_running = {
         module: code_hash
         for module, code_hash in run.model_code.items()

@@ -56,7 +56,7 @@ class Data:
         settings = self._settings
         if has_own_vocabulary(settings):
             return settings.model_class.own_vocabulary(settings.model).completed(self.learned.train)
-        return Vocabulary.learn(self.learned.train, settings.dataset.tokens, settings.dataset.bpe_size)
+        return settings.dataset.learn_vocabulary(self.learned.train)
 
     @cached_property
     def summary(self) -> dict[str, SetSummary]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.console import configure_logging
-from metacomp.experiments.runs import display
+from metacomp.experiments.runs import display, tensorboard
 from metacomp.experiments.runs.assembly import assemble
 from metacomp.experiments.runs.checking import check_folder
 from metacomp.experiments.runs.cluster import is_leader, started_outside
@@ -20,6 +20,7 @@ from metacomp.experiments.runs.failures import recording_failure
 from metacomp.experiments.runs.fit import as_predictor, fit_network, fit_predictor
 from metacomp.experiments.runs.folder import locked
 from metacomp.experiments.runs.models import load_network, load_predictor
+from metacomp.experiments.runs.pace import Job
 from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, prepare
 from metacomp.experiments.runs.processes import spawn
 from metacomp.experiments.runs.provenance import check_code, remember_accepted
@@ -34,8 +35,8 @@ from metacomp.lightning_modules.decoding.predictor import Predictor
 log = logging.getLogger(__name__)
 
 
-def carry_out(run: Run, threads: int | None = None, gpu: int | None = None, job: str | None = None) -> None:
-    """Finish a run that has been checked, in as many processes as it asks for. `job` names it, if it is one of many."""
+def carry_out(run: Run, threads: int | None = None, gpu: int | None = None, job: Job | None = None) -> None:
+    """Finish a run that has been checked, in as many processes as it asks for. `job` is set if it is one of many."""
     trainer = run.settings.trainer
     check_hardware(trainer)
     threads = trainer.threads or threads or share_of_cores(trainer.local_processes)
@@ -65,12 +66,12 @@ def _follow(run: Run, gpu: int | None) -> None:
     logging.getLogger("metacomp").setLevel(logging.ERROR)
     prepared = prepare(run)
     assert isinstance(prepared, PreparedNetwork)
-    fit_network(run, prepared, gpu, "", None)
+    fit_network(run, prepared, gpu, None, None)
     with TemporaryDirectory() as scratch:
         score(run, assemble(run, as_predictor(run, prepared), Path(scratch)), {})
 
 
-def _lead(run: Run, needs_training: bool, gpu: int | None, job: str | None) -> None:
+def _lead(run: Run, needs_training: bool, gpu: int | None, job: Job | None) -> None:
     if needs_training and not job:  # A sweep has shown it already, once for all its runs.
         display.data_summary(run.data.summary)
     prepared = prepare(run) if needs_training else None
@@ -85,11 +86,11 @@ def _lead(run: Run, needs_training: bool, gpu: int | None, job: str | None) -> N
             if prepared is None or training_summary(run.folder):
                 _score_again(run, gpu)
             else:
-                _train_and_score(run, prepared, gpu, job or "Training")
+                _train_and_score(run, prepared, gpu, job)
 
 
 @contextmanager
-def _own_folder(run: Run, job: str | None) -> Iterator[None]:
+def _own_folder(run: Run, job: Job | None) -> Iterator[None]:
     """Lock the folder, and check it again: another command may have used it since it was checked."""
     # A job waits for the lock, as a worker may have outlived a launcher that was killed.
     with locked(run.folder.path, wait=job is not None):
@@ -98,7 +99,7 @@ def _own_folder(run: Run, job: str | None) -> Iterator[None]:
         yield
 
 
-def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gpu: int | None, title: str) -> None:
+def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gpu: int | None, job: Job | None) -> None:
     record = updated_record(run, model_runs=True)
     run.folder.write_config(run.config)
     run.folder.write("run.json", record)
@@ -108,7 +109,7 @@ def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gp
     with _tracked(run, record["id"]) as wandb_run:
         if isinstance(prepared, PreparedNetwork):
             prepared.vocabulary.save(run.folder.vocabulary_path)
-            summary = fit_network(run, prepared, gpu, title, wandb_run)
+            summary = fit_network(run, prepared, gpu, job, wandb_run)
             model = as_predictor(run, prepared, show_progress=True)
         else:
             summary = fit_predictor(run, prepared)
@@ -130,6 +131,8 @@ def _score_and_write(run: Run, model: Predictor | None, reused: Mapping[str, Sco
         parser_folder = Path(scratch)
         scored = score(run, None if model is None else assemble(run, model, parser_folder), reused)
         log_results(wandb_run, scored, deciding_metric(run.config))
+        if run.settings.logger.name == "tensorboard":
+            tensorboard.log_scores(run.folder, scored, (training_summary(run.folder) or {})["steps"])
         write_result(run, scored, None if model is None else parser_folder)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from metacomp.datamodules.augment.base import members
 from metacomp.experiments.config.identity import is_within
+from metacomp.experiments.runs.cost import cost_of
 from metacomp.experiments.runs.provenance import library_versions
 from metacomp.experiments.runs.record import updated_record
 from metacomp.experiments.runs.run import Run
@@ -102,4 +103,5 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path 
         "code": {"model": record["code"], "metrics": run.metric_code, "git_commit": record["git_commit"]},
         "versions": earlier.get("versions") or library_versions(),
     }
+    result["cost"] = cost_of({"cost": None} | result, run.config)
     folder.write("result.json", result)

@@ -10,10 +10,11 @@ from typing import Any
 from torch import nn
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.words import to_words
+from metacomp.core.words import Words, from_columns, to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.building import code_behind, construct, target_class
+from metacomp.experiments.config.identity import is_outside
 from metacomp.experiments.runs.assembly import assemble_stored
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.models import load_network, load_predictor
@@ -40,13 +41,25 @@ class TrainedRun:
         model = self.model if self.vocabulary is None else Network(self.model, self.vocabulary)
         return model if self.path is None else assemble_stored(RunFolder(self.path), self.config, model)
 
+    def words(self, sentence: str, what: str = "A sentence") -> Words:
+        """If the run's sources have several columns, tabs separate them."""
+        columns = self.config["dataset"].get("source")
+        if not isinstance(columns, list) or not sentence.strip():
+            return to_words(sentence)
+        cells = sentence.strip().split("\t")
+        if len(cells) != len(columns):
+            raise MetacompError(
+                f"{what} has {len(cells)} column(s). Give the source's {len(columns)}, in order, separated by tabs."
+            )
+        return from_columns(list(map(to_words, cells)))
+
     def predict(self, sentences: Iterable[str], **search: Any) -> list[str]:
         """The best prediction for each sentence. Keywords such as `beam` replace the run's search settings."""
         return [best[0].text for best in self.nbest(sentences, **search)]
 
     def derivations(self, sentences: Iterable[str]) -> list[str]:
         """How the run's grammar derives each sentence, or "" where it does not."""
-        found = [self.predictor.explain(to_words(sentence)) for sentence in sentences]
+        found = [self.predictor.explain(self.words(sentence)) for sentence in sentences]
         if None in found:
             raise MetacompError("This run has no derivations to show. They come with model=grammar or parser=grammar.")
         return [each or "" for each in found]
@@ -55,7 +68,7 @@ class TrainedRun:
         """Up to `beam` predictions for each sentence, best first, each with its score."""
         if isinstance(sentences, str):
             raise MetacompError("Give a list of sentences, not one string.")
-        predictor, sources = self.predictor, [to_words(sentence) for sentence in sentences]
+        predictor, sources = self.predictor, [self.words(sentence) for sentence in sentences]
         for number, source in enumerate(sources, 1):
             check_length(predictor.tokens(source), f"Sentence {number}")
         return ranked_predictions(predictor, sources, construct(Search, self.search.model_dump() | search, ""))
@@ -71,6 +84,11 @@ def load_run(
         holds_runs = any(folder.path.glob("**/result.json"))
         cure = f"`metacomp report runs={path}` names its best run." if holds_runs else "Name a run's output_dir."
         raise MetacompError(f"{path} is not a run folder. {cure}")
+    if is_outside(config):
+        raise MetacompError(
+            f"{path} holds another system's predictions, and no model. To score them by another metric, "
+            f"use `metacomp report runs={path} metric=NAME`."
+        )
     if not result and not checkpoint:
         raise MetacompError(f"The run in {path} is not finished. Repeat its training command, or set checkpoint=last.")
     if edited := modules_that_differ(code_behind({key: config[key] for key in ("model", "parser")}), folder):

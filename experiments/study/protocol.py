@@ -72,11 +72,13 @@ class Study:
     def _entry(self, experiment: str | None, name: str, overrides: Sequence[str], config_dir: Path | None) -> Entry:
         spec, method = self.spec, self.spec.methods[name]
         preset = [f"experiment={experiment}"] if experiment else []
-        common = [*preset, *spec.overrides, *overrides, *method.overrides]
-        tuning_seeds = spec.tuning_seeds if len(method.points()) > 1 else []
+        budget = spec.budget.overrides() if spec.budget else []
+        common = [*preset, *spec.overrides, *overrides, *method.overrides, *budget]
+        points = spec.points(name)
+        tuning_seeds = spec.tuning_seeds if len(points) > 1 else []
 
         candidates = []
-        for point in method.points():
+        for point in points:
             config = resolve([*common, *(f"{key}={spell(value)}" for key, value in point.items())], config_dir)
             study = {"name": spec.name, "method": name}
             to_test = config | {"study": study | {"phase": "test"}}
@@ -138,7 +140,8 @@ class Study:
         for run in self.possible_test_runs:  # A point that was chosen earlier has its folders even if it loses now.
             remember_accepted(run)
         self._record([None] * len(self.entries))
-        launch(self.tuning_runs, launcher, self.folder)
+        likely_tests = [run for entry in self.entries for run in entry.candidates[0].testing]
+        launch(self.tuning_runs, launcher, self.folder, later=likely_tests)
         for run in self.tuning_runs:
             if not run.result() and (run.folder.was_cut_short() or not run.folder.failure()):
                 cause = f" ({run.folder.failure()})" if run.folder.failure() else ""
@@ -175,6 +178,7 @@ class Study:
                     "experiment": entry.experiment,
                     "method": entry.method,
                     "grid": [{"settings": point.settings, "runs": folders(point.tuning)} for point in grid],
+                    "ranges": {key: each.model_dump() for key, each in self.spec.method(entry.method).ranges.items()},
                     "chosen": choice.settings if choice else None,
                     "runs": folders(choice.testing) if choice else {},
                     "settings_tested": len(tested),

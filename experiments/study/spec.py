@@ -1,14 +1,13 @@
 """A study file."""
 
 import logging
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from yaml import YAMLError
 
 from metacomp.core.errors import MetacompError, suggestion
@@ -18,23 +17,50 @@ from metacomp.datamodules.formats.text import read_lines
 from metacomp.experiments.config.arguments import parse_override
 from metacomp.experiments.config.building import construct
 from metacomp.experiments.config.composing import CONF
+from metacomp.experiments.study.search_space import Point, Range, grid_points, random_points
 
 RESERVED = ("seed", "output_dir", "experiment")
+LIMITS = ("trainer.max_steps", "trainer.max_epochs", "trainer.max_examples", "trainer.max_passes")
+MOST_TRIALS = 1_000
 
 log = logging.getLogger(__name__)
 
 
+Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+
+
+def keys_of(words: Iterable[str]) -> set[str]:
+    return {parse_override(word).key_or_group for word in words}
+
+
+class Budget(Settings):
+    """What each run may spend on training."""
+
+    examples: PositiveInt | None = None
+    passes: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _check_one_unit(self) -> Self:
+        if (self.examples is None) == (self.passes is None):
+            raise ValueError("give either examples or passes, as in {examples: 100000}")
+        return self
+
+    def overrides(self) -> list[str]:
+        """They replace a preset's own limits."""
+        values = dict.fromkeys(LIMITS) | {"trainer.max_examples": self.examples, "trainer.max_passes": self.passes}
+        return [f"{key}={value or 'null'}" for key, value in values.items()]
+
+
 class Method(Settings):
     overrides: Sequence[str] = ()
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    grid: Grid = Field(default_factory=dict)
+    ranges: dict[str, Range] = Field(default_factory=dict)
     skip: Sequence[str] = ()
     """Experiments of the study that this method is left out of."""
 
-    def own_keys(self) -> set[str]:
-        return {parse_override(word).key_or_group for word in [*self.overrides, *(f"{key}=0" for key in self.grid)]}
-
-    def points(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
+    def words(self) -> list[str]:
+        """An override for each key that the method sets or tunes."""
+        return [*self.overrides, *(f"{key}=0" for key in [*self.grid, *self.ranges])]
 
 
 class StudySpec(Settings):
@@ -44,6 +70,12 @@ class StudySpec(Settings):
     overrides: Sequence[str] = ()
     methods: Annotated[dict[str, Method], Field(min_length=1)]
     """The first is the baseline."""
+    budget: Budget | None = None
+    grid: Grid = Field(default_factory=dict)
+    ranges: dict[str, Range] = Field(default_factory=dict)
+    """Every method is tuned over this grid and these ranges, apart from the keys that it sets itself."""
+    trials: Annotated[int, Field(ge=2, le=MOST_TRIALS)] | None = None
+    """If set, each method is tuned on this many random points."""
     select_on: str = "dev"
     tuning_seeds: Sequence[NonNegativeInt] = ()
     test_seeds: Annotated[list[NonNegativeInt], Field(min_length=1)]
@@ -51,6 +83,39 @@ class StudySpec(Settings):
     @property
     def experiments(self) -> Sequence[str | None]:
         return self.experiment if isinstance(self.experiment, list) else [self.experiment]
+
+    def method(self, name: str) -> Method:
+        """With the study's grid and ranges beside its own."""
+        method = self.methods[name]
+        own = keys_of(method.words())
+        grid = {key: values for key, values in self.grid.items() if not keys_of([f"{key}=0"]) & own}
+        ranges = {key: each for key, each in self.ranges.items() if not keys_of([f"{key}=0"]) & own}
+        return method.model_copy(update={"grid": grid | method.grid, "ranges": ranges | method.ranges})
+
+    def points(self, name: str) -> list[Point]:
+        method = self.method(name)
+        return random_points(method.grid, method.ranges, self.trials) if self.trials else grid_points(method.grid)
+
+    def check_budget_holds(self, words: Sequence[str]) -> None:
+        if self.budget and (limits := sorted(keys_of(words) & set(LIMITS))):
+            raise MetacompError(f"The study's budget decides how long each method trains. Remove {limits[0]}.")
+
+    @model_validator(mode="after")
+    def _check_tuning(self) -> Self:
+        methods = {name: self.method(name) for name in self.methods}
+        if self.trials and not any(method.grid or method.ranges for method in methods.values()):
+            raise ValueError("trials would do nothing, because there is no grid or range to draw from. Add one")
+        for name, method in methods.items():
+            if method.ranges and not self.trials:
+                raise ValueError(f"{name} is tuned over ranges, which needs a number of trials. Add trials: 8, say")
+            if both := sorted(set(method.grid) & set(method.ranges)):
+                raise ValueError(f"{both[0]} is in both a grid and a range of {name}. Keep one")
+            points = len(self.points(name))
+            if points > 1 and not self.tuning_seeds:
+                raise ValueError(f"{name} has a grid, but there are no tuning_seeds. Add some")
+            if self.trials and 1 < points < self.trials:
+                raise ValueError(f"{name} has only {points} settings to try. Lower trials, or give it more values")
+        return self
 
     @model_validator(mode="after")
     def _check_fairness(self) -> Self:
@@ -61,11 +126,11 @@ class StudySpec(Settings):
         if not may_select_on(self.select_on):
             raise ValueError(f"select_on={self.select_on} would tune on test data. Use dev, or a set named *_dev")
         for name, method in self.methods.items():
-            if len(method.points()) > 1 and not self.tuning_seeds:
-                raise ValueError(f"{name} has a grid, but there are no tuning_seeds. Add some")
             if unknown := [experiment for experiment in method.skip if experiment not in self.experiments]:
                 raise ValueError(f"{name} skips {unknown[0]}, which is not an experiment of this study. Remove it")
-            check_overrides([*self.overrides, *method.overrides, *(f"{key}=0" for key in method.grid)])
+            words = [*self.overrides, *self.method(name).words()]
+            check_overrides(words)
+            self.check_budget_holds(words)
         if next(iter(self.methods.values())).skip:
             raise ValueError("the first method is the baseline, so it cannot skip an experiment. List another first")
         return self
@@ -83,9 +148,10 @@ def check_overrides(words: Sequence[str]) -> None:
 
 def check_overrides_apply(spec: StudySpec, words: Sequence[str]) -> None:
     """A method's own settings win over the command line's. Say so, and refuse a setting that reaches no method."""
+    spec.check_budget_holds(words)
     for word in words:
         key = parse_override(word).key_or_group
-        ignoring = [name for name, method in spec.methods.items() if key in method.own_keys()]
+        ignoring = [name for name in spec.methods if key in keys_of(spec.method(name).words())]
         if len(ignoring) == len(spec.methods):
             raise MetacompError(f"{word} would do nothing, because every method sets {key}. Edit the study file.")
         if ignoring:

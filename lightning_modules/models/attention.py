@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from metacomp.lightning_modules.models.ops.dropout import Dropout
 from metacomp.lightning_modules.models.ops.packing import Arrangement, Packing
+from metacomp.lightning_modules.models.relative import RelativePositions
 from metacomp.lightning_modules.models.state import State
 
 SCORES_IN_A_GROUP = 2**15  # For each head. Smaller groups pad less and take more calls.
@@ -45,12 +46,14 @@ def _groups(queries: Tensor, keys: Tensor) -> list[Tensor]:
 
 
 class Attention(nn.Module):
-    def __init__(self, size: int, heads: int, dropout: float) -> None:
+    def __init__(self, size: int, heads: int, dropout: float, relative: bool = False) -> None:
+        """`relative` is for self-attention only."""
         super().__init__()
         if size % heads:
             raise ValueError(f"hidden={size} must be a multiple of heads={heads}")
         self.heads, self.width, self.dropout = heads, size // heads, Dropout(dropout)
         self.query, self.key, self.value, self.output = (nn.Linear(size, size) for _ in range(4))
+        self.relative = RelativePositions(size, heads) if relative else None
 
     def forward(self, x: Tensor, context: Tensor, layout: AttentionLayout) -> Tensor:
         """(N, D) attends to (M, D). Written out, because the fused kernels have no second derivative."""
@@ -59,6 +62,9 @@ class Attention(nn.Module):
         values = layout.keys.spread(self.value(context).view(-1, self.width))
         mixed = []
         for q, k, v, bias in zip(queries, keys, values, layout.biases, strict=True):
+            if self.relative:
+                bias = bias + self.relative.scores(q, k.shape[2]).flatten(0, 1) * self.width**-0.5
+                q = self.relative.for_content(q)
             scores = torch.baddbmm(bias, q.flatten(0, 1), k.flatten(0, 1).mT, alpha=self.width**-0.5)  # (b * H, T, S)
             mixed.append(self.dropout(scores.softmax(-1)) @ v.flatten(0, 1))
         return self.output(layout.queries.gather(mixed).view(len(x), -1))
@@ -83,5 +89,9 @@ class Attention(nn.Module):
             cache = state.hypotheses[name] = F.pad(cache, (0, 0, 0, max(CACHE_GROWTH, state.time // 2)))
         cache[:, 0, :, state.time, None], cache[:, 1, :, state.time, None] = k, v
         keys, values = cache[:, :, :, : state.time + 1].unbind(1)
-        mixed = F.scaled_dot_product_attention(q, keys, values)
+        bias = None
+        if self.relative:
+            bias = self.relative.scores(q, state.time + 1) * self.width**-0.5
+            q = self.relative.for_content(q)
+        mixed = F.scaled_dot_product_attention(q, keys, values, bias)
         return self.output(mixed.reshape(x.shape))

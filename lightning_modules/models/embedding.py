@@ -14,10 +14,13 @@ class Embedding(nn.Module):
     There is no `padding_idx`: it silently gives a wrong second derivative once padding is mixed in or tied out.
     """
 
-    def __init__(self, tokens: int, size: int, scaled: bool = False) -> None:
+    def __init__(self, tokens: int, size: int, scaled: bool = False, xavier: bool = False) -> None:
+        """With `xavier` the table starts as Xavier's uniform matrix, which is far smaller."""
         super().__init__()
         self.scale = size**0.5 if scaled else 1.0
         self.weight = nn.Parameter(torch.randn(tokens, size) / self.scale)
+        if xavier:
+            nn.init.xavier_uniform_(self.weight)
 
     def forward(self, ids: Tensor) -> Tensor:
         vectors = F.embedding(ids, self.weight)
@@ -31,7 +34,11 @@ class Embedding(nn.Module):
 
 def sinusoids(positions: Tensor, like: Tensor) -> Tensor:
     """Computed for the positions at hand, so that no length is too long."""
+    return sinusoid_table(torch.arange(int(positions.max()) + 1), like)[positions]
+
+
+def sinusoid_table(positions: Tensor, like: Tensor) -> Tensor:
+    """A row for each position, which may be negative."""
     size = like.shape[-1]
-    angles = torch.arange(int(positions.max()) + 1)[:, None] * 10_000 ** (-torch.arange(0, size, 2) / size)
-    table = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :size]
-    return table.to(like)[positions]
+    angles = positions[:, None] * 10_000 ** (-torch.arange(0, size, 2) / size)
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :size].to(like)

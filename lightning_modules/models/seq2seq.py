@@ -49,6 +49,7 @@ class Seq2Seq(nn.Module):
         copy: bool = False,
         tie_output: bool = False,
         scale_embeddings: bool = False,
+        xavier_embeddings: bool = False,
         **shared: Any,
     ) -> None:
         """`shared` holds the sizes that the encoder and the decoder refer to, and the fields of a subclass."""
@@ -60,8 +61,8 @@ class Seq2Seq(nn.Module):
             raise ValueError(f"the encoder's width {encoder.hidden} must equal the decoder's, {decoder.hidden}")
         if tie_output and decoder.embedding != decoder.hidden:
             raise ValueError("tie_output needs embeddings as wide as the decoder")
-        self.source = Embedding(len(vocabulary.source), encoder.embedding, scale_embeddings)
-        self.target = Embedding(len(vocabulary.target), decoder.embedding, scale_embeddings)
+        self.source = Embedding(len(vocabulary.source), encoder.embedding, scale_embeddings, xavier_embeddings)
+        self.target = Embedding(len(vocabulary.target), decoder.embedding, scale_embeddings, xavier_embeddings)
         self.encoder, self.decoder = encoder, decoder
         self.output = None if tie_output else nn.Linear(decoder.hidden, len(vocabulary.target), bias=False)
         self.copy = Copy(vocabulary, decoder.hidden) if copy else None

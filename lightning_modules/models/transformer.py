@@ -1,4 +1,7 @@
-"""The pre-norm Transformer, on packed tokens."""
+"""The Transformer, on packed tokens."""
+
+from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -24,13 +27,23 @@ class FeedForward(nn.Module):
 
 
 class Layer(nn.Module):
-    def __init__(self, size: int, heads: int, inner: int, dropout: float, inner_dropout: float, cross: bool) -> None:
+    def __init__(
+        self,
+        size: int,
+        heads: int,
+        inner: int,
+        dropout: float,
+        inner_dropout: float,
+        cross: bool,
+        relative: bool = False,
+        post_norm: bool = False,
+    ) -> None:
         super().__init__()
-        self.own_norm, self.own = LayerNorm(size), Attention(size, heads, inner_dropout)
+        self.own_norm, self.own = LayerNorm(size), Attention(size, heads, inner_dropout, relative)
         if cross:
             self.cross_norm, self.cross = LayerNorm(size), Attention(size, heads, inner_dropout)
         self.feed_norm, self.feed = LayerNorm(size), FeedForward(size, inner, inner_dropout)
-        self.dropout = Dropout(dropout)
+        self.dropout, self.post_norm = Dropout(dropout), post_norm
         for matrix in self.parameters():
             if matrix.dim() > 1:
                 nn.init.xavier_uniform_(matrix)
@@ -38,16 +51,22 @@ class Layer(nn.Module):
     def forward(
         self, x: Tensor, own: AttentionLayout, memory: Tensor | None = None, cross: AttentionLayout | None = None
     ) -> Tensor:
-        normed = self.own_norm(x)  # (N, D)
-        x = self.dropout.onto(x, self.own(normed, normed, own))
+        x = self._add(x, self.own_norm, lambda y: self.own(y, y, own))  # (N, D)
         if memory is not None:
-            x = self.dropout.onto(x, self.cross(self.cross_norm(x), memory, cross))
-        return self.dropout.onto(x, self.feed(self.feed_norm(x)))
+            x = self._add(x, self.cross_norm, lambda y: self.cross(y, memory, cross))
+        return self._add(x, self.feed_norm, self.feed)
 
     def step(self, x: Tensor, state: State, name: str) -> Tensor:
-        x = x + self.own.over_past(self.own_norm(x), state, name)  # (B, K, D)
-        x = x + self.cross.over_source(self.cross_norm(x), state.sentences[name], state.sentences["bias"])
-        return x + self.feed(self.feed_norm(x))
+        source, bias = state.sentences[name], state.sentences["bias"]
+        x = self._add(x, self.own_norm, lambda y: self.own.over_past(y, state, name))  # (B, K, D)
+        x = self._add(x, self.cross_norm, lambda y: self.cross.over_source(y, source, bias))
+        return self._add(x, self.feed_norm, self.feed)
+
+    def _add(self, x: Tensor, norm: LayerNorm, block: Callable[[Tensor], Tensor]) -> Tensor:
+        """A residual connection around a block."""
+        if self.post_norm:
+            return norm(self.dropout.onto(x, block(x)))
+        return self.dropout.onto(x, block(norm(x)))
 
 
 class _Stack(nn.Module):
@@ -64,17 +83,29 @@ class _Stack(nn.Module):
         dropout: Rate,
         inner_dropout: Rate,
         positions: bool,
+        relative: bool = False,
+        shared_layers: bool = False,
+        post_norm: bool = False,
     ) -> None:
-        """`inner_dropout` acts on attention weights and inside the feed-forward block, `dropout` everywhere else."""
+        """`inner_dropout` acts on attention weights and inside the feed-forward block, `dropout` everywhere else.
+
+        `positions` are absolute, and added to the input. With `shared_layers`, one layer is used at every depth.
+        """
         super().__init__()
         self.embedding = self.hidden = hidden
         self.heads, self.positions = heads, positions
         self.layers = nn.ModuleList(
-            Layer(hidden, heads, feed_forward, dropout, inner_dropout, self.cross) for _ in range(layers)
+            Layer(hidden, heads, feed_forward, dropout, inner_dropout, self.cross, relative, post_norm)
+            for _ in range(1 if shared_layers else layers)
         )
-        self.dropout, self.norm = Dropout(dropout), LayerNorm(hidden)
+        self.repeats = layers if shared_layers else 1
+        self.dropout = Dropout(dropout)
+        self.norm = nn.Identity() if post_norm else LayerNorm(hidden)
         if not self.cross:
             self.summary = nn.Parameter(torch.randn(1, hidden))
+
+    def at_each_depth(self) -> list[Layer]:
+        return cast(list[Layer], list(self.layers)) * self.repeats
 
     def placed(self, x: Tensor, positions: Tensor) -> Tensor:
         return self.dropout(x + sinusoids(positions, x) if self.positions else x)
@@ -90,7 +121,7 @@ class TransformerEncoder(_Stack):
         parts = Arrangement([packing.places[:, 0], packing.places[:, 1:][words.mask]], packing.size, x.device)
         x = self.placed(parts.gather([self.summary.expand(len(words.lengths), -1), x]), packing.positions)  # (N + B, D)
         layout = AttentionLayout(packing, packing, self.heads, causal=False, like=x)
-        for layer in self.layers:
+        for layer in self.at_each_depth():
             x = layer(x, layout)
         summary, states = parts.spread(self.norm(x))
         return Memory(states, words, summary)
@@ -103,18 +134,18 @@ class TransformerDecoder(_Stack):
         x = self.placed(x, packing.positions)  # (N, D)
         own = AttentionLayout(packing, packing, self.heads, causal=True, like=x)
         cross = AttentionLayout(packing, memory.packing, self.heads, causal=False, like=x)
-        for layer in self.layers:
+        for layer in self.at_each_depth():
             x = layer(x, own, memory.states, cross)
         return self.norm(x)
 
     def start(self, memory: Memory) -> State:
         state = State({"bias": memory.bias()})
-        for name, layer in self.layers.named_children():
-            state.sentences[name] = layer.cross.remember(memory.states, memory.packing)  # type: ignore[union-attr,operator]
+        for depth, layer in enumerate(self.at_each_depth()):
+            state.sentences[str(depth)] = layer.cross.remember(memory.states, memory.packing)
         return state
 
     def step(self, x: Tensor, state: State) -> Tensor:
         x = self.placed(x, torch.tensor([state.time]))  # (B, K, D)
-        for name, layer in self.layers.named_children():
-            x = layer.step(x, state, name)  # type: ignore[operator]
+        for depth, layer in enumerate(self.at_each_depth()):
+            x = layer.step(x, state, str(depth))
         return self.norm(x)

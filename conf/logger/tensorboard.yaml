@@ -1,0 +1,2 @@
+# Needs the `tensorboard` extra.
+name: tensorboard

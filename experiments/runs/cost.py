@@ -1,0 +1,79 @@
+"""What training costs, and how many steps a run's limits allow."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import Any
+
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.batching.datamodule import PairedDataModule
+from metacomp.experiments.config.building import build
+from metacomp.experiments.config.composing import Config
+from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.lightning_modules.objectives import Objective
+
+DEFAULT_STEPS = 1_000
+
+Cost = dict[str, Any]
+"""`examples`, `tokens`, `passes` and `seconds`. What is not known is None."""
+
+
+def _counts(objective: Objective, accumulate: int, meta_train_examples: int) -> dict[str, int]:
+    return {
+        "examples": meta_train_examples * (2 if objective.paired else 1),
+        "passes": round(meta_train_examples * objective.passes(accumulate > 1)),
+    }
+
+
+def spent_in(steps: int, settings: RunSettings, data: PairedDataModule) -> dict[str, int]:
+    """The examples and the passes of a run's first steps."""
+    return _counts(settings.objective, settings.batch.accumulate, data.examples_in(steps))
+
+
+def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> int | None:
+    """The smaller of a number of steps and a number of epochs, in steps. Either may be unset."""
+    limits = [steps, None if epochs is None else data.steps_in(epochs)]
+    return min((limit for limit in limits if limit is not None), default=None)
+
+
+def allowed_steps(settings: RunSettings, data: PairedDataModule) -> int:
+    """The most steps that keep within every limit."""
+    trainer = settings.trainer
+    limits = [sooner(trainer.max_steps, trainer.max_epochs, data)]
+    for unit, budget in ("examples", trainer.max_examples), ("passes", trainer.max_passes):
+        if budget is not None:
+            limits.append(_steps_within(budget, unit, lambda steps: spent_in(steps, settings, data)))
+    return min((limit for limit in limits if limit is not None), default=DEFAULT_STEPS)
+
+
+def _steps_within(budget: int, unit: str, spent: Callable[[int], dict[str, int]]) -> int:
+    steps = bisect_right(range(1, budget + 1), budget, key=lambda steps: spent(steps)[unit])
+    if steps == 0:
+        raise MetacompError(f"One step takes {spent(1)[unit]:,} {unit}, and the budget is {budget:,}. Raise it.")
+    return steps
+
+
+def rough_passes(settings: RunSettings, examples: int) -> float:
+    """A guess at a run's work that builds no batches. It is good enough to tell the time left."""
+    if not settings.is_network:
+        return examples
+    trainer, batch = settings.trainer, settings.batch
+    each = _counts(settings.objective, batch.accumulate, 1)
+    limits = [  # In meta-train examples.
+        trainer.max_steps and trainer.max_steps * batch.size * batch.accumulate,
+        trainer.max_epochs and trainer.max_epochs * examples,
+        trainer.max_examples and trainer.max_examples / each["examples"],
+        trainer.max_passes and trainer.max_passes / each["passes"],
+    ]
+    return min(filter(None, limits), default=DEFAULT_STEPS * batch.size) * each["passes"]
+
+
+def cost_of(result: dict[str, Any], config: Config) -> Cost:
+    """A stored run's cost. Early releases stored none, but their settings tell the examples and the passes."""
+    if result["cost"]:
+        return result["cost"]
+    unknown: Cost = dict.fromkeys(["examples", "tokens", "passes", "seconds"])
+    batch, is_ours = config["batch"], str(config["objective"]["_target_"]).startswith("metacomp.")
+    if not result["steps"] or batch["tokens"] is not None or not is_ours:
+        return unknown
+    objective = build(config["objective"], "objective", Objective)
+    return unknown | _counts(objective, batch["accumulate"], result["steps"] * batch["size"] * batch["accumulate"])

@@ -1,0 +1,70 @@
+"""Starting from the weights of another run, as `trainer.start_from` asks."""
+
+import hashlib
+from pathlib import Path
+
+from torch import nn
+
+from metacomp.core.errors import MetacompError
+from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.models import build_network, start_like
+from metacomp.experiments.runs.run import Run
+from metacomp.lightning_modules import checkpoints
+
+
+def _donor(run: Run) -> RunFolder:
+    """The run that `start_from` names. If it names a folder of runs, the one with this run's seed."""
+    path, seed = run.settings.trainer.start_from, run.settings.seed
+    assert path is not None
+    if RunFolder(path).result():
+        return RunFolder(path)
+    inside = [RunFolder(each.parent) for each in sorted(path.rglob("result.json"))]
+    with_seed = [folder for folder in inside if (folder.result() or {})["seed"] == seed]
+    if len(with_seed) != 1:
+        raise MetacompError(
+            f"trainer.start_from={path} holds {len(with_seed)} finished runs with seed {seed}. "
+            "Name a finished run, or a folder with one run for each seed."
+        )
+    return with_seed[0]
+
+
+def _checkpoint(run: Run) -> Path:
+    """The weights that the donor was scored with."""
+    donor = _donor(run)
+    chosen = (donor.result() or {})["checkpoint"]
+    if chosen is None:
+        raise MetacompError(f"trainer.start_from: {donor.path} is not a network, so it has no weights. Name another.")
+    return donor.checkpoint(chosen["name"])
+
+
+def start_checksum(run: Run) -> str | None:
+    """None if the run starts afresh, or if its donor is gone. A run that has begun no longer needs that."""
+    if not run.settings.is_network or run.settings.trainer.start_from is None:
+        return None
+    try:
+        with _checkpoint(run).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (MetacompError, FileNotFoundError):
+        return None
+
+
+def start_vocabulary(run: Run) -> Vocabulary:
+    """The donor's, whose tokens keep their ids."""
+    path = _checkpoint(run).parent.parent
+    vocabulary = Vocabulary.load(RunFolder(path).vocabulary_path)
+    theirs, ours = vocabulary.segmenter.kind, run.data.vocabulary.segmenter.kind
+    if theirs != ours:
+        raise MetacompError(f"trainer.start_from: the tokens of {path} are {theirs}, not {ours}. Set dataset.tokens.")
+    return vocabulary
+
+
+def load_start(model: nn.Module, run: Run) -> None:
+    """Tokens that the donor lacks keep their fresh weights."""
+    path, vocabulary = _checkpoint(run), start_vocabulary(run)
+    donor = nn.ModuleDict({"model": build_network(run.settings.model, vocabulary)})
+    weights = checkpoints.load(path)
+    complaint, cure = f"trainer.start_from: {path} does not fit this model", "Give both runs the same model settings."
+    checkpoints.check_fit(weights, donor.state_dict(), vocabulary.fingerprint(), complaint, cure)
+    donor.load_state_dict(weights["state_dict"])
+    start_like(model, donor["model"])
