@@ -28,7 +28,8 @@ from typing import Any
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_text
 from metacomp.experiments.report.analysis import Analysis
-from metacomp.experiments.report.runs import find_comparisons
+from metacomp.experiments.report.finding import find_comparisons
+from metacomp.experiments.report.tabulating import tables_of
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
@@ -108,7 +109,7 @@ def report(study: Path) -> Report:
     if len(comparisons) > 1:
         raise MetacompError(f"{study} holds several comparisons, and a table shows one. Keep a study for each.")
     tables = {}
-    for table in Analysis(comparisons[0], None, None, None).tables():
+    for table in tables_of(Analysis(comparisons[0], None, None, None)):
         header, *rows = table.plain()
         tables[table.name] = [dict(zip(header, row, strict=True)) for row in rows]
     return Report(comparisons[0].complete, tables)

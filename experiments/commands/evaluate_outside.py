@@ -10,6 +10,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
 from metacomp.experiments.config.arguments import Arguments, parse_override, shell_word
 from metacomp.experiments.config.composing import check_top_level_keys, resolve_one
+from metacomp.experiments.config.identity import is_within
 from metacomp.experiments.console import results
 
 ACCEPTED = ("dataset", "experiment", "evaluation.metrics", "metric", "seed", "output_dir", "data_dir", "cache_dir")
@@ -23,9 +24,9 @@ class EvaluateOutside(Settings):
 def run(arguments: Arguments) -> None:
     check_top_level_keys(arguments, EvaluateOutside.model_fields)
     settings, rest = arguments.take(EvaluateOutside)
-    accepted, others = rest.partition(ACCEPTED)
-    if others.overrides:
-        raise MetacompError(f"{others.words()[0]} would do nothing, as the predictions are made already. Remove it.")
+    for override in rest.overrides:
+        if not is_within(override.key_or_group, ACCEPTED):
+            raise MetacompError(f"{override.input_line} would do nothing, as the predictions are made. Remove it.")
     if not {"dataset", "experiment"} & {override.key_or_group for override in rest.overrides}:
         raise MetacompError("Say which data the predictions are for, as in dataset=cogs.")
     nothing_added = [parse_override(word) for word in ("model=grammar", "augment=none", "parser=none")]

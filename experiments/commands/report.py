@@ -9,6 +9,9 @@ Reads the run folders of a study or a sweep. Writes index.html, tables (Markdown
   metric      default: the runs' first. One that they were not scored with is computed from their predictions.
               Set it up with metric.NAME.KEY=VALUE. For your own, add --config-dir.
   spread      sd or ci (default: sd for COGS, else the 95% interval)
+  gain        the report says how many seeds would detect this gain (default: 5 for a percentage, else 1)
+
+Runs of several studies or systems on the same data are also compared together. Several datasets get one table.
 """
 
 from metacomp.experiments.config.arguments import Arguments

@@ -138,7 +138,8 @@ class RunSettings(Settings):
             )
         if monitor is None and self._needs_dev_score:
             raise MetacompError(
-                "The best checkpoint, the plateau schedule and trainer.patience need a dev score. Set evaluation.monitor."
+                "The best checkpoint, the plateau schedule and trainer.patience need a dev score. "
+                "Set evaluation.monitor."
             )
         if self.trainer.precision != "float32" and getattr(self.objective, "gradient", None) == "finite_difference":
             raise MetacompError("Finite differences are lost in bfloat16's rounding. Set trainer.precision=float32.")

@@ -1,49 +1,25 @@
 """The report's figures."""
 
-import textwrap
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from statistics import fmean, mode
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.curves import curve_plots
+from metacomp.experiments.report.drawing import WIDTH, Plot, keep_on_scale, legend, style_of, wrap
 from metacomp.experiments.report.options import Spread
 from metacomp.experiments.report.runs import Group
 from metacomp.experiments.report.statistics import SPREADS, estimate
 from metacomp.experiments.scoring.base import MetricInfo
+from metacomp.experiments.scoring.scores import EXACT_MATCH
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. The baseline is grey.
-COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = "osD^vP*"
-STYLE: Any = {
-    "text.parse_math": False,  # A $ in the data is just a dollar.
-    "font.size": 9,
-    "pdf.fonttype": 42,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e8e8e8",
-    "legend.frameon": False,
-    "figure.constrained_layout.use": True,
-    "figure.constrained_layout.wspace": 0.08,
-}
-WIDTH = 6.5
 LENGTH_BINS = 12
 MOST_CASES = 40
 USED_SHARE_OF_ROW = 0.8  # The rest is a gap between cases.
-
-
-class Plot(NamedTuple):
-    name: str
-    caption: str
-    figure: Figure
 
 
 def plots(analysis: Analysis) -> Iterator[Plot]:
@@ -52,24 +28,15 @@ def plots(analysis: Analysis) -> Iterator[Plot]:
         if 0 < len(analysis.cases) <= MOST_CASES:
             yield _cases(analysis)
             yield _distances(analysis)
-        yield from _curves(analysis)
+        yield from curve_plots(analysis)
         yield from _lengths(analysis)
     if analysis.comparison.grids:
         yield _tuning(analysis)
 
 
-def _style(number: int) -> dict[str, Any]:
-    """The colour and marker of the method with this number."""
-    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
-
-
-def _wrap(label: str) -> str:
-    return textwrap.fill(label, 44, max_lines=4)
-
-
 def _figure_with_rows(labels: list[str], least_row_height: float, unit: str) -> tuple[Figure, Axes]:
     """An empty figure with a row for each label, from the top down. Heights are in inches."""
-    labels = [_wrap(label) for label in labels]
+    labels = [wrap(label) for label in labels]
     most_lines = max(label.count("\n") for label in labels) + 1
     row_height = max(least_row_height, 0.17 * most_lines)
     figure = Figure((WIDTH, 0.9 + row_height * len(labels)))
@@ -77,20 +44,6 @@ def _figure_with_rows(labels: list[str], least_row_height: float, unit: str) -> 
     axes.set(yticks=range(len(labels)), yticklabels=labels, ylim=(len(labels) - 0.5, -0.5), xlabel=unit)
     axes.grid(axis="y", visible=False)
     return figure, axes
-
-
-def _legend(figure: Figure, analysis: Analysis) -> None:
-    names = [_wrap(method.name) for method in analysis.methods]
-    column_width = 8 + max(map(len, names))  # In characters, with room for the marker. About 90 fit on a line.
-    columns = max(1, min(len(names), 90 // column_width))
-    legend = figure.legend(
-        [Line2D([], [], **_style(number)) for number in range(len(names))],
-        ["method"] * len(names),  # Set below, as Matplotlib would hide a name that starts with an underscore.
-        loc="outside upper center",
-        ncols=columns,
-    )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(name)
 
 
 def _dots_and_mean(
@@ -118,7 +71,8 @@ def _scores(analysis: Analysis) -> Plot:
     figure, axes = _figure_with_rows(names, 0.42, f"{metric.unit} on {analysis.set}")
     for row, method in enumerate(analysis.methods):
         values = analysis.scores(method, analysis.set).values()
-        _dots_and_mean(axes, row, values, analysis.spread, _style(row), metric)
+        _dots_and_mean(axes, row, values, analysis.spread, style_of(row), metric)
+    keep_on_scale(axes.xaxis, metric)
     caption = f"A dot for each run, under the mean and its {SPREADS[analysis.spread]}. Bars stop at the scale's ends."
     return Plot("scores", caption, figure)
 
@@ -130,13 +84,15 @@ def _tuning(analysis: Analysis) -> Plot:
     unit = f"{analysis.unit(analysis.tuning_metric(grids[0]))} on {grids[0].select_on}"
     figure, axes = _figure_with_rows([f"{grid.method}: {point.name}" for grid, point in points], 0.36, unit)
     for row, (grid, point) in enumerate(points):
-        style = _style(names.index(grid.method))
+        style = style_of(names.index(grid.method))
         metric = analysis.tuning_metric(grid)
         if point.name != grid.chosen:
             style["markerfacecolor"] = "white"
         values = analysis.scores(point, grid.select_on, metric=metric).values()
         _dots_and_mean(axes, row, values, analysis.spread, style, analysis.metrics[metric])
-    return Plot("tuning", "The grid, on the tuning seeds. A filled mark is the setting that was chosen.", figure)
+    keep_on_scale(axes.xaxis, analysis.metrics[analysis.tuning_metric(grids[0])])
+    caption = "The settings tried, with a dot for each tuning seed. A filled mark is the setting that was chosen."
+    return Plot("tuning", caption, figure)
 
 
 def _figure_with_cases(analysis: Analysis, unit: str) -> tuple[Figure, Axes]:
@@ -149,7 +105,7 @@ def _figure_with_cases(analysis: Analysis, unit: str) -> tuple[Figure, Axes]:
     for row in range(1, len(kinds)):
         starts_a_kind = kinds[row] != kinds[row - 1]
         axes.axhline(row - 0.5, color="#555555" if starts_a_kind else "#e8e8e8", linewidth=0.8)
-    _legend(figure, analysis)
+    legend(figure, analysis)
     return figure, axes
 
 
@@ -174,9 +130,11 @@ def _cases(analysis: Analysis) -> Plot:
         for row, values in enumerate(_case_scores(analysis, method)):
             scores += values
             heights += [row + offsets[number]] * len(values)
-        axes.plot(scores, heights, ls="", alpha=0.6, markersize=4, mew=0, **_style(number))
+        axes.plot(scores, heights, ls="", alpha=0.6, markersize=4, mew=0, **style_of(number))
     if analysis.metrics[analysis.case_metric].scale == 100:
         axes.set_xlim(-3, 103)
+    else:
+        keep_on_scale(axes.xaxis, analysis.metrics[analysis.case_metric])
     return Plot("cases", "Each case, with a dot for each run.", figure)
 
 
@@ -190,52 +148,9 @@ def _distances(analysis: Analysis) -> Plot:
     rows = np.arange(len(analysis.cases))
     bar_height = USED_SHARE_OF_ROW / len(analysis.methods)
     for number, offset in enumerate(_offsets(analysis)):
-        axes.barh(rows + offset, distances[number], bar_height, color=_style(number)["color"])
+        axes.barh(rows + offset, distances[number], bar_height, color=style_of(number)["color"])
     axes.axvline(0, color="black", linewidth=0.8)
     return Plot("case_distances", "Each method's distance from the mean of the methods, by case.", figure)
-
-
-def _curves(analysis: Analysis) -> Iterator[Plot]:
-    curves = [[row for run in method.finished for row in run.folder.curves()] for method in analysis.methods]
-    if not any(curves):
-        return
-    monitor = analysis.config["evaluation"]["monitor"]
-    metric = analysis.metrics[analysis.deciding_metric]
-    figure = Figure((WIDTH, 2.9))
-    panels = figure.subplots(1, 2 if monitor else 1, squeeze=False)[0]
-    loss_axes = panels[0]
-    for number, rows in enumerate(curves):
-        losses = []
-        for row in rows:
-            if "train_loss" in row:
-                # A model's own loss terms are left out, so that its curve can be compared with the others.
-                loss = row.get("train_loss_sequence", row["train_loss"])
-                losses.append((row["step"], loss))
-        _curve(loss_axes, losses, _style(number), marked=False)
-    loss_axes.set(xlabel="Step", ylabel="Training loss", yscale="log")
-    loss_axes.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
-    if monitor:
-        dev_axes = panels[1]
-        column = f"{monitor}_{analysis.deciding_metric}"
-        for number, rows in enumerate(curves):
-            scores = [(row["step"], row[column] * metric.scale) for row in rows if column in row]
-            _curve(dev_axes, scores, _style(number), marked=True)
-        dev_axes.set(xlabel="Step", ylabel=f"{metric.unit} on {monitor}")
-    _legend(figure, analysis)
-    yield Plot("curves", "Learning curves: the mean over seeds, with their range shaded.", figure)
-
-
-def _curve(axes: Axes, points: list[tuple[float, float]], style: dict[str, Any], marked: bool) -> None:
-    by_step = defaultdict(list)
-    for step, value in points:
-        by_step[step].append(value)
-    steps = sorted(by_step)
-    means = [fmean(by_step[step]) for step in steps]
-    lowest = [min(by_step[step]) for step in steps]
-    highest = [max(by_step[step]) for step in steps]
-    has_markers = marked or len(steps) == 1  # A line of one point would not show.
-    axes.plot(steps, means, linewidth=1.2, markersize=3 if has_markers else 0, **style)
-    axes.fill_between(steps, lowest, highest, color=style["color"], alpha=0.13, lw=0)
 
 
 def _lengths(analysis: Analysis) -> Iterator[Plot]:
@@ -258,9 +173,11 @@ def _lengths(analysis: Analysis) -> Iterator[Plot]:
         masks = [bins == each for each in np.unique(bins)]
         mean_lengths = [lengths[mask].mean() for mask in masks]
         accuracies = [100 * right[mask].mean() for mask in masks]
-        axes.plot(mean_lengths, accuracies, markersize=4, linewidth=1.2, **_style(number))
+        axes.plot(mean_lengths, accuracies, markersize=4, linewidth=1.2, **style_of(number))
     axes.set(xlabel="Target length (words)", ylabel=f"{analysis.metrics[analysis.judge].title} (%) on {analysis.set}")
-    _legend(figure, analysis)
-    counts = np.bincount(edges.searchsorted(all_lengths)) // len(analysis.comparison.finished)
+    legend(figure, analysis)
+    keep_on_scale(axes.yaxis, analysis.metrics[EXACT_MATCH])
+    with_predictions = sum(bool(analysis.judged(run)) for run in analysis.comparison.finished)
+    counts = np.bincount(edges.searchsorted(all_lengths)) // with_predictions
     caption = f"Accuracy by length, over all seeds. The points hold {', '.join(map(str, counts))} examples."
     yield Plot("lengths", caption, figure)

@@ -40,12 +40,16 @@ def mistakes(analysis: Analysis) -> tuple[list[Mistake], Table]:
     """The mistakes of each method's first seed: an evenly spaced sample for the page, and a table of them all."""
     sample: list[Mistake] = []
     everything: list[Mistake] = []
+    unlisted = []
     for method in analysis.methods:
         if not method.finished:
             continue
         run = method.finished[0]
         wrong = []
-        for example, prediction, is_right in analysis.judged(run):
+        judged = analysis.judged(run)
+        if not judged:
+            unlisted.append(method.name)
+        for example, prediction, is_right in judged:
             if not is_right:
                 source, target, case = example.texts()
                 wrong.append(Mistake(method.name, run.seed, case, source, target, prediction))
@@ -54,7 +58,15 @@ def mistakes(analysis: Analysis) -> tuple[list[Mistake], Table]:
         everything += wrong
     judge = analysis.metrics[analysis.judge].title
     caption = f"Predictions on {analysis.set} that are wrong by {judge}, from each method's first seed."
+    if unlisted:
+        caption += (
+            f" None are listed for {', '.join(unlisted)}, because the run's folder has no predictions for this set."
+        )
+    elif not everything:
+        caption += " There are none."
     if len(sample) < len(everything):
-        caption += f" An even sample of {len(sample):,} is shown; errors.csv has all {len(everything):,}."
+        caption += (
+            f" An even sample of {len(sample):,} is shown and searched; the CSV file has all {len(everything):,}."
+        )
     header = [name.title() for name in Mistake._fields]
     return sample, Table("errors", "Errors", caption, header, everything)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import PositiveFloat
+
 from metacomp.core.settings import Settings
 
 Spread = Literal["sd", "ci"]
@@ -15,3 +17,4 @@ class ReportOptions(Settings):
     set: str | None = None
     metric: str | None = None
     spread: Spread | None = None
+    gain: PositiveFloat | None = None

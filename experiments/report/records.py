@@ -6,7 +6,8 @@ from typing import Any
 
 from metacomp.experiments.config.composing import flatten
 from metacomp.experiments.config.identity import without
-from metacomp.experiments.report.runs import Comparison, StoredRun, find_comparisons
+from metacomp.experiments.report.finding import find_comparisons
+from metacomp.experiments.report.runs import Comparison, StoredRun
 
 Record = dict[str, Any]
 
@@ -32,6 +33,7 @@ def _record(run: StoredRun) -> Record:
     if run.result:
         record |= flatten(run.result["metrics"])
         record |= {key: run.result[key] for key in ("steps", "parameters", "training_seconds")}
+        record |= flatten(run.cost, "cost.")
         record |= flatten(run.result["code"] or {}, "code.")
     if run.config:
         unused = run.config["unused"]

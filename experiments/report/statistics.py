@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,11 @@ from scipy import stats
 from metacomp.experiments.report.options import Spread
 
 SPREADS = {"sd": "standard deviation", "ci": "95% interval"}
+
+LEVEL = 0.05
+POWER = 0.8
+MOST_SEEDS = 10**6
+LARGEST_SHIFT = 1_000  # SciPy's noncentral t fails on far larger ones, and the power is 1 by then.
 
 BySeed = Mapping[int, float]
 
@@ -37,6 +43,29 @@ def welch(a: BySeed, b: BySeed) -> float | None:
         return None
     with warnings.catch_warnings(action="ignore"):  # SciPy remarks on a sample that is constant.
         return float(stats.ttest_ind(list(a.values()), list(b.values()), equal_var=False).pvalue)
+
+
+def welch_interval(a: BySeed, b: BySeed) -> tuple[float, float] | None:
+    """The 95% interval of the mean of `a` less that of `b`."""
+    if welch(a, b) is None:
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        low, high = stats.ttest_ind(list(a.values()), list(b.values()), equal_var=False).confidence_interval()
+    return float(low), float(high)
+
+
+def seeds_needed(a: BySeed, b: BySeed, gain: float, level: float = LEVEL) -> int | None:
+    """How many seeds of each method Welch's test needs to find a true gain four times in five, at their spread."""
+    if welch(a, b) is None:
+        return None
+    first, second = (float(np.var(list(each.values()), ddof=1)) for each in (a, b))
+
+    def power(seeds: int) -> float:
+        freedom = (seeds - 1) * (first + second) ** 2 / (first**2 + second**2)
+        shift = gain / math.sqrt((first + second) / seeds)
+        return float(stats.nct.sf(stats.t.ppf(1 - level / 2, freedom), freedom, min(shift, LARGEST_SHIFT)))
+
+    return 2 + bisect_left(range(2, MOST_SEEDS), POWER, key=power)
 
 
 def paired(a: BySeed, b: BySeed) -> float | None:

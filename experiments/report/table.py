@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,7 +25,18 @@ class PValue(NamedTuple):
     value: float
 
 
-Cell = str | int | float | Score | Difference | PValue | None
+class Count(NamedTuple):
+    value: int
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+    decimals: int = 1
+
+
+Cell = str | int | float | Score | Difference | PValue | Count | Interval | None
+LONGEST_UNWRAPPED = 40
 
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -55,9 +66,20 @@ def show(cell: Cell) -> str:
             return f"{value:.3f}" if value >= 0.001 else "< 0.001"
         case Difference(value, decimals):
             return f"{value:+.{decimals}f}"
+        case Count(value):
+            return f"{value:,}"
+        case Interval(low, high, decimals):
+            return f"{low:+.{decimals}f} to {high:+.{decimals}f}"
         case float():
             return f"{cell:.1f}"
     return str(cell)
+
+
+def number(cell: Cell) -> float | None:
+    """What a cell is sorted by, unless it is text or empty."""
+    if isinstance(cell, tuple):
+        return cell[0]
+    return None if isinstance(cell, str) else cell
 
 
 @dataclass(frozen=True)
@@ -70,6 +92,16 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     left: int = 1
     """How many of the first columns hold words, and so are aligned left."""
+    deciding: int | None = None
+    """The column that the verdict rests on."""
+    best: Collection[tuple[int, int]] = ()
+    """The row and column of each best score."""
+    gaps: str = "no finished run has this score"
+    """What `n/a` means here."""
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(cell is None for row in self.rows for cell in row)
 
     def plain(self) -> list[list[str]]:
         """The header and then the rows, all as text."""
@@ -88,7 +120,9 @@ class Table:
         lines = [header, rule, *rows, "", escape(self.caption)]
         return "\n".join(lines) + "\n"
 
-    def latex(self) -> str:
+    def latex(self, scope: str = "") -> str:
+        """`scope` goes into the label, so that the tables of several reports can stand in one document."""
+
         def escape(text: str) -> str:
             return text.translate(str.maketrans(LATEX))
 
@@ -96,9 +130,11 @@ class Table:
             return "    " + " & ".join(map(escape, cells)) + r" \\"
 
         header, *rows = [line(row) for row in self.plain()]
-        alignment = "l" * self.left + "r" * (len(self.header) - self.left)
+        widths = [max(len(row[column]) for row in self.plain()) for column in range(self.left)]
+        alignment = "".join("l" if width <= LONGEST_UNWRAPPED else "p{5cm}" for width in widths)
+        alignment += "r" * (len(self.header) - self.left)
         lines = [
-            r"% Needs \usepackage{booktabs}.",
+            r"% Needs \usepackage{booktabs}, and for text beyond Latin letters XeLaTeX with a font that has it.",
             r"\begin{table}",
             r"  \centering",
             r"  \begin{tabular}{" + alignment + "}",
@@ -109,26 +145,31 @@ class Table:
             r"    \bottomrule",
             r"  \end{tabular}",
             r"  \caption{" + escape(self.caption) + "}",
-            r"  \label{tab:" + self.name + "}",
+            r"  \label{tab:" + scope + self.name + "}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
 
     def csv(self, spread: str = "spread") -> str:
-        """Numbers are not rounded. A column of scores becomes two columns: the mean and the spread."""
-        has_scores = [any(isinstance(row[column], Score) for row in self.rows) for column in range(len(self.header))]
+        """Numbers are not rounded. A score takes two columns, for its mean and spread, and an interval for its ends."""
         header: list[object] = []
-        for title, takes_two in zip(self.header, has_scores, strict=True):
-            header += [title, f"{title} {spread}"] if takes_two else [title]
+        takes_two = []
+        for column, title in enumerate(self.header):
+            kinds = {type(row[column]) for row in self.rows}
+            takes_two.append(bool(kinds & {Score, Interval}))
+            if Interval in kinds:
+                header += [f"{title} low", f"{title} high"]
+            else:
+                header += [title, f"{title} {spread}"] if Score in kinds else [title]
 
         def values(row: Sequence[Cell]) -> list[object]:
             flat: list[object] = []
-            for cell, takes_two in zip(row, has_scores, strict=True):
-                if isinstance(cell, Score):
-                    flat += [cell.mean, cell.spread]
+            for cell, is_double in zip(row, takes_two, strict=True):
+                if isinstance(cell, Score | Interval):
+                    flat += cell[:2]
                 else:
-                    value = cell.value if isinstance(cell, Difference | PValue) else cell
-                    flat += [value, None] if takes_two else [value]
+                    value = cell[0] if isinstance(cell, tuple) else cell
+                    flat += [value, None] if is_double else [value]
             return flat
 
         text = io.StringIO()

@@ -14,20 +14,27 @@ import jinja2
 import matplotlib
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.core.files import replacing, write_text
+from metacomp.core.files import digest, replacing, write_text
 from metacomp.experiments.config.metrics import MetricChoices
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.caveats import caveats
-from metacomp.experiments.report.figures import STYLE, plots
+from metacomp.experiments.report.combining import by_data, combined, overview
+from metacomp.experiments.report.drawing import style_with_fonts
+from metacomp.experiments.report.fairness import doubtful_choices, unfairness
+from metacomp.experiments.report.figures import plots
+from metacomp.experiments.report.finding import find_comparisons
 from metacomp.experiments.report.mistakes import mistakes
 from metacomp.experiments.report.options import ReportOptions
 from metacomp.experiments.report.rescoring import add_metric
-from metacomp.experiments.report.runs import Comparison, find_comparisons
-from metacomp.experiments.report.table import Table
+from metacomp.experiments.report.runs import Comparison
+from metacomp.experiments.report.significance import verdict
+from metacomp.experiments.report.table import Table, number, show
+from metacomp.experiments.report.tabulating import tables_of
 
 PAGE_MARK = b'<link rel="icon" href="data:,">'
 """The page of every release has this line."""
+PRINTED = ("overview", "results", "significance", "costs")
 
 log = logging.getLogger(__name__)
 
@@ -43,27 +50,41 @@ class Report:
 def write_report(options: ReportOptions, metric_choices: MetricChoices | None = None) -> Report:
     roots = options.runs if isinstance(options.runs, list) else [options.runs]
     comparisons = find_comparisons(roots or [Path()])
-    if options.baseline:
-        _put_first(comparisons, options.baseline)
     if options.metric:
         for comparison in comparisons:
             add_metric(comparison, options.metric, metric_choices or MetricChoices())
-    analyses = [Analysis(comparison, options.set, options.metric, options.spread) for comparison in comparisons]
+    on_each_data = [parts[0] if len(parts) == 1 else combined(parts) for parts in by_data(comparisons)]
+    wholes = [each for each in on_each_data if each not in comparisons]
+    _choose_baselines([*wholes, *comparisons], options.baseline)
+    analyses = {
+        each: Analysis(each, options.set, options.metric, options.spread, options.gain)
+        for each in [*wholes, *comparisons]
+    }
     folder = options.output_dir or roots[0] / "report"
     _check_replaceable(folder)
     report = Report(complete=all(comparison.complete for comparison in comparisons))
 
+    across = None
+    if len(on_each_data) > 1:
+        across = overview([analyses[each] for each in on_each_data])
+        _write_table(across, folder, "", f"{digest([each.mark for each in on_each_data])[:6]}:", "spread", report)
+    numbers = {each: f"all{place}" for place, each in enumerate(wholes, 1)}
+    numbers |= {each: str(place) for place, each in enumerate(comparisons, 1)}
     sections = []
-    for number, analysis in enumerate(analyses, 1):
-        prefix = re.sub(r"\W+", "_", f"{number}_{analysis.comparison.name[:60]}_") if len(analyses) > 1 else ""
+    for comparison, analysis in analyses.items():
+        prefix = re.sub(r"\W+", "_", f"{numbers[comparison]}_{comparison.name[:60]}_") if len(analyses) > 1 else ""
         if prefix:
-            results.print(f"== {analysis.comparison.name} ==\n")
+            results.print(f"== {comparison.name} ==\n")
         sections.append(_write_section(analysis, folder, prefix, report))
     environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
     )
-    page = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-    write_text(folder / "index.html", page.render(sections=sections))
+    environment.filters.update(show=show, number=number)
+    write_text(folder / "index.html", environment.get_template("page.html").render(sections=sections, overview=across))
     results.print(f"The report is {folder / 'index.html'}, with tables/ and figures/ beside it.")
     return report
 
@@ -74,35 +95,35 @@ def _check_replaceable(folder: Path) -> None:
         raise MetacompError(f"The report would overwrite {page}, which is not a report. Choose another output_dir.")
 
 
-def _put_first(comparisons: Sequence[Comparison], baseline: str) -> None:
-    names = {method.name for comparison in comparisons for method in comparison.methods}
-    if baseline not in names:
-        raise MetacompError(f"No method is named '{baseline}'. {suggestion(baseline, names)}")
+def _choose_baselines(comparisons: Sequence[Comparison], wanted: str | None) -> None:
+    """Put each one's baseline first. It is never a method with no finished run, unless all are such."""
+    methods = [method for comparison in comparisons for method in comparison.methods]
+    if wanted and not any(method.name == wanted for method in methods):
+        raise MetacompError(f"No method is named '{wanted}'. {suggestion(wanted, {each.name for each in methods})}")
+    if wanted and not any(method.name == wanted and method.finished for method in methods):
+        raise MetacompError(f"{wanted} has no finished run, so it cannot be the baseline. Name another.")
     for comparison in comparisons:
-        comparison.methods.sort(key=lambda method: method.name != baseline)
+        comparison.methods.sort(key=lambda method: method.name != wanted)
+        first, usable = comparison.methods[0], next((each for each in comparison.methods if each.finished), None)
+        if usable and usable is not first:
+            comparison.methods.sort(key=lambda method, usable=usable: method is not usable)  # type: ignore[misc]
+            comparison.notes.append(f"{first.name} has no finished run, so {usable.name} is the baseline in its place.")
 
 
-def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report) -> dict[str, Any]:
-    tables = list(analysis.tables())
-    sample, errors = mistakes(analysis)
-    spread = {"sd": "sd", "ci": "ci95"}[analysis.spread]
-    for table in tables:
-        for suffix, text in ("md", table.markdown()), ("tex", table.latex()), ("csv", table.csv(spread)):
-            write_text(folder / "tables" / f"{prefix}{table.name}.{suffix}", text)
-        report.tables.append(replace(table, name=prefix + table.name))
-        if table.name in ("results", "significance"):
-            header, *rows = table.plain()
-            print_table(header, rows, table.left)
-            results.print(table.caption + "\n")
-    write_text(folder / "tables" / f"{prefix}errors.csv", errors.csv())
-    all_caveats = caveats(analysis.comparison)
-    for caveat in all_caveats:
-        log.warning("%s", caveat)
-    if best := _best_run(analysis, Path()):
-        results.print(best)
+def _write_table(table: Table, folder: Path, prefix: str, scope: str, spread: str, report: Report) -> None:
+    for suffix, text in ("md", table.markdown()), ("tex", table.latex(scope)), ("csv", table.csv(spread)):
+        write_text(folder / "tables" / f"{prefix}{table.name}.{suffix}", text)
+    report.tables.append(replace(table, name=prefix + table.name))
+    if table.name in PRINTED:
+        header, *rows = table.plain()
+        print_table(header, rows, table.left)
+        results.print(table.caption + "\n")
 
+
+def _write_figures(analysis: Analysis, folder: Path, prefix: str, report: Report) -> tuple[dict[str, Any], list[str]]:
+    """Each figure for the page, and a warning if some characters could not be drawn."""
     pictures = {}
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # Of glyphs that the font lacks.
+    with matplotlib.rc_context(style_with_fonts()), warnings.catch_warnings(record=True, action="always") as caught:
         for name, caption, figure in plots(analysis):
             for suffix in "pdf", "png":
                 path = folder / "figures" / f"{prefix}{name}.{suffix}"
@@ -110,8 +131,37 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
                     figure.savefig(scratch, format=suffix, dpi=200)
             report.pictures[prefix + name] = path
             pictures[name] = {"caption": caption, "png": base64.b64encode(path.read_bytes()).decode()}
+    codes = re.findall(r"Glyph (\d+) .* missing from", "\n".join(str(each.message) for each in caught or []))
+    missing = "".join(dict.fromkeys(chr(int(code)) for code in codes))
+    warning = (
+        f"No font here has some characters of the labels ({missing[:10]}), so the figures show boxes. Install one, "
+        f"such as Noto Sans CJK, delete the font list in Matplotlib's cache folder, and write the report again."
+    )
+    return pictures, [warning] if missing else []
+
+
+def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report) -> dict[str, Any]:
+    comparison, tables = analysis.comparison, list(tables_of(analysis))
+    sample, errors = mistakes(analysis)
+    scope = re.sub("[^A-Za-z0-9]+", "-", f"{comparison.name[:40]} {comparison.mark[:6]}") + ":"
+    for table in tables:
+        _write_table(table, folder, prefix, scope, {"sd": "sd", "ci": "ci95"}[analysis.spread], report)
+    write_text(folder / "tables" / f"{prefix}errors.csv", errors.csv())
+    pictures, of_fonts = _write_figures(analysis, folder, prefix, report)
+
+    unfair, outcome = unfairness(analysis), verdict(analysis)
+    if unfair:
+        outcome += " The comparison may not be fair: see the warnings."
+    all_caveats = [*unfair, *caveats(comparison), *doubtful_choices(analysis), *of_fonts]
+    for caveat in all_caveats:
+        log.warning("%s", caveat)
+    results.print(outcome)
+    if best := _best_run(analysis, Path()):
+        results.print(best)
     return {
-        "name": analysis.comparison.name,
+        "name": comparison.name,
+        "prefix": prefix,
+        "verdict": outcome,
         "setup": f"{_setup(analysis)} {_best_run(analysis, folder) or ''}",
         "warnings": all_caveats,
         "tables": tables,
@@ -122,27 +172,17 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
 
 
 def _setup(analysis: Analysis) -> str:
-    """The data, the models and the training, in a few sentences."""
+    """What the methods share. The table of costs has the rest."""
     runs = analysis.comparison.finished
-    if not runs:
-        return "No run has finished."
-
-    def listed(values: Iterable[Any]) -> str:
-        return ", ".join(map(str, sorted(set(values))))
-
     datasets = [run.config["dataset"] for run in runs]
-    data = listed(str(dataset["train"]) if dataset["name"] == "files" else dataset["name"] for dataset in datasets)
-    models = listed(run.config["choices"]["model"] for run in runs)
-    parameters = listed(run.result["parameters"] for run in runs)
-    steps = listed(run.result["steps"] for run in runs)
-    minutes = sum(run.result["training_seconds"] for run in runs) / 60
-    devices = listed(run.result["hardware"]["device"] for run in runs)
-    commits = listed(filter(None, ((run.result["code"] or {}).get("git_commit") for run in runs)))
-    return (
-        f"Data: {data}. Model: {models}, with {parameters} parameters. Steps: {steps}. "
-        f"Seeds: {listed(run.seed for run in runs)}. Training took {minutes:.1f} minutes on {devices}."
-        + (f" Git commit: {commits}." if commits else "")
-    )
+    facts: dict[str, Iterable[Any]] = {
+        "Data": (str(each["train"]) if each["name"] == "files" else each["name"] for each in datasets),
+        "Seeds": (run.seed for run in runs),
+        "Hardware": filter(None, (run.result["hardware"]["device"] for run in runs)),
+        "Git commit": filter(None, ((run.result["code"] or {}).get("git_commit") for run in runs)),
+    }
+    listed = {name: ", ".join(map(str, sorted(set(values)))) for name, values in facts.items()}
+    return " ".join(f"{name}: {text}." for name, text in listed.items() if text)
 
 
 def _best_run(analysis: Analysis, seen_from: Path) -> str | None:

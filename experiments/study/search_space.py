@@ -48,7 +48,8 @@ def grid_points(grid: Mapping[str, list[Any]]) -> list[Point]:
 def random_points(grid: Mapping[str, list[Any]], ranges: Mapping[str, Range], trials: int) -> list[Point]:
     """Distinct points, and fewer than `trials` only if there are no more.
 
-    Each key has a random stream of its own. So all methods try the same values of a key, and more trials keep the first.
+    Each key has a random stream of its own. So all methods try the same values of a key, and
+    more trials keep the first ones.
     """
     streams = {key: random.Random(key) for key in [*grid, *ranges]}
     points: list[Point] = []

@@ -214,3 +214,9 @@ def test_a_proxy_that_is_set_wrongly_is_not_called_a_wrong_checksum(server, tmp_
     monkeypatch.setenv("http_proxy", "http://")
     with pytest.raises(MetacompError, match=r"Could not download.*proxy"):
         BenchmarkStore(None, tmp_path).read("set/f")
+
+
+def test_the_length_split_at_26_actions():
+    train, test = scan.generate("length_26")
+    assert (max(len(e.target) for e in train), min(len(e.target) for e in test)) == (26, 27)
+    assert len(train) + len(test) == 20_910

@@ -1,49 +1,27 @@
-import csv
+import html
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from made_up_runs import CASES, RIGHT, SCRIPT, rows, write_run
+from matplotlib.figure import Figure
 from scipy import stats
+from support import ROOT
 
-from metacomp.datamodules.example import Example
 from metacomp.experiments.cli import main
 from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.figures import plots
+from metacomp.experiments.report.finding import find_comparisons
 from metacomp.experiments.report.published import published
 from metacomp.experiments.report.statistics import estimate, holm, paired, welch
 from metacomp.experiments.report.table import Table
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.run import Run
-from metacomp.experiments.scoring.base import PredictedSet
-from metacomp.experiments.scoring.scores import score_set
-
-SCRIPT = "<script>window.hacked=1</script>"
-CASES = ["=1+1", "a_b 50% $x$", SCRIPT]
-RIGHT = {"supervised": [3, 6, 4], "joint": [5, 6, 8], "maml": [9, 11, 10]}  # Of 12, for seeds 5, 6 and 7.
-
-
-def write_run(path, config, seed, right, data="same"):
-    """A run folder as training leaves it, with predictions that are made up."""
-    folder, groups = RunFolder(path), {"lexical": CASES[:2], "structural": CASES[2:]}
-    gen = [Example.from_text(f"{SCRIPT} s{i}", "a " * (i % 4) + "b =1+1 c", CASES[i % 3]) for i in range(12)]
-    guesses = [e.texts()[1] if i < right else e.texts()[1].replace("b", "<b>") for i, e in enumerate(gen)]
-    parts = {"gen": slice(12), "gen_dev": slice(4), "gen_rest": slice(4, 12)}
-    scored = {name: score_set(PredictedSet(gen[part], guesses[part]), {}, groups) for name, part in parts.items()}
-    metrics = {name: each.scores for name, each in scored.items()}
-    folder.write_config(Run(config | {"seed": seed}).config)
-    folder.write_scored_sets(scored)
-    folder.curves_path.write_text("step,train_loss,dev_exact_match\n1,9,\n2,3,0.5\n")
-    training = {
-        "steps": 2,
-        "parameters": 9,
-        "checkpoint": None,
-        "versions": {"metacomp": "0.2.0"},
-        "training_seconds": 1,
-        "hardware": {"device": "none"},
-        "case_groups": groups,
-    }
-    folder.write("result.json", {"seed": seed, "metrics": metrics, "data": {"train": data}, **training})
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +33,6 @@ def report(tmp_path_factory):
             write_run(runs / f"{objective}{seed}", config, seed, right)
     assert main(["report", f"runs={runs}"]) == 0
     return runs / "report"
-
-
-def rows(report, name):
-    with (report / "tables" / f"{name}.csv").open() as file:
-        return list(csv.DictReader(file))
 
 
 def test_only_a_run_with_weights_is_offered_for_prediction(cli, toy, no_figures):
@@ -143,29 +116,6 @@ def test_groups_that_differ_in_seeds_or_data_are_flagged(cli, no_figures):
     cli("report", "runs=runs/report", fails="holds no run folder")
 
 
-def test_the_page_in_a_browser(report):
-    from playwright.sync_api import sync_playwright
-
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        page, requests = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: requests.append(str(error)))
-        page.goto((report / "index.html").as_uri())
-        assert [url for url in requests if not url.startswith("data:")] == [page.url]
-        assert page.evaluate("window.hacked") is None
-        assert SCRIPT in page.inner_text("table.cases")
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
-
-        assert page.locator(".errors tr:visible").count() == 9 + 7 + 3
-        page.fill("input", "MAML s11")
-        assert page.locator(".errors tr:visible").count() == 1
-        assert page.locator(".errors tr:visible mark").all_inner_texts() == ["b", "<b>"]
-        assert page.inner_text("output") == "1 shown"
-
-
 def test_a_difference_is_the_method_less_the_baseline(report):
     differences = {
         row["Method"]: float(row["Difference"]) for row in rows(report, "significance") if row["Set"] == "gen"
@@ -206,3 +156,130 @@ def test_the_run_offered_for_prediction_has_the_best_dev_score(cli, toy, no_figu
         record["metrics"]["dev"][metric], record["metrics"]["test"][metric] = dev, 1 - dev
         folder.write("result.json", record)
     assert f"best dev score is s/{best}" in cli("report", "runs=s").out
+
+
+def test_the_verdict_and_the_new_columns(report):
+    scores = {name: np.array(counts) * 100 / 12 for name, counts in RIGHT.items()}
+    maml = rows(report, "significance")[1]
+    ends = stats.ttest_ind(scores["maml"], scores["supervised"], equal_var=False).confidence_interval()
+    assert (float(maml["95% interval low"]), float(maml["95% interval high"])) == pytest.approx(tuple(ends))
+    assert float(maml["Bootstrap interval low"]) < 100 * 17 / 36 < float(maml["Bootstrap interval high"])
+    pairs = {(row["Method"], row["Against"]): float(row["Difference"]) for row in rows(report, "pairs")}
+    assert pairs["objective=maml", "objective=joint"] == pytest.approx(100 * 11 / 36)
+    assert float(rows(report, "cases")[2]["Difference: objective=maml"]) == pytest.approx(100 * (11 - 5) / 12)
+    costs = [(row["Examples"], row["Passes"]) for row in rows(report, "costs")]
+    assert costs == [("256", "768"), ("512", "1536"), ("512", "3072")]  # Two steps of 128.
+
+    page = html.unescape((report / "index.html").read_text())
+    assert "objective=maml leads on gen with 83.3%" in page
+    assert "objective=supervised, is 47.2, which is significant" in page
+    assert "objective=joint, is 30.6, which is not significant" in page
+    assert "unequal budgets" in page
+
+
+def test_all_tables_and_figures_of_two_reports_compile_into_one_document(report, cli, no_figures):
+    if not shutil.which("pdflatex") and not os.environ.get("CI"):
+        pytest.skip("needs pdflatex on the PATH")
+    cli("report", f"runs={ROOT / 'benchmarks/results/geoquery'}", "output_dir=other")
+    tables = [*report.glob("tables/*.tex"), *Path("other").glob("tables/*.tex")]
+    figures = list(report.glob("figures/*.pdf"))
+    assert (len(tables), len(figures)) == (10, 6)
+    body = [rf"\input{{{path}}}\clearpage" for path in tables] + [
+        rf"\includegraphics{{{path}}}\par" for path in figures
+    ]
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    Path("all.tex").write_text("\n".join([start, *body, r"\end{document}"]))
+    compiled = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"], capture_output=True
+    )
+    assert compiled.returncode == 0, compiled.stdout.decode(errors="replace")[-2_000:]
+    labels = re.findall(r"\\newlabel\{(.*?)\}", Path("all.aux").read_text())
+    assert len(set(labels)) == len(tables)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+def test_the_page_is_whole_and_keeps_text_as_text(report, browser):
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: requests.append(str(error)))
+    page.goto((report / "index.html").as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert page.evaluate("window.hacked") is None
+    assert SCRIPT in page.inner_text("table.cases")
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    linked = {report / path for path in page.evaluate("[...document.links].map(a => a.getAttribute('href'))")}
+    assert linked == {*report.glob("tables/*"), *report.glob("figures/*.pdf")}
+    assert page.locator("table.results .best.deciding").all_inner_texts() == ["83.3 ± 8.3"]
+
+    for falling in True, False:
+        page.click("table.cases th:last-child button")
+        shown = [float(text) for text in page.locator("table.cases td:last-child").all_inner_texts()]
+        assert shown == sorted(shown, reverse=falling) != sorted(shown, reverse=not falling)
+
+
+def test_searching_the_errors(report, browser):
+    page = browser.new_page()
+    page.goto((report / "index.html").as_uri())
+
+    def found(query):
+        page.fill("input", query)
+        count = page.locator(".errors li:visible").count()
+        assert page.inner_text("output") == f"{count} shown"
+        return count
+
+    assert [found(query) for query in ("", "s1", "S11", '"b =1+1"', '"=1+1 b"', "=1+1 b")] == [19, 0, 3, 19, 0, 19]
+    page.select_option("[name=field]", "prediction")
+    assert [found("b"), found("<b>")] == [0, 19]
+    page.select_option("[name=field]", "")
+    page.select_option("[name=method]", "objective=maml")
+    assert found("s11") == 1
+    assert page.locator(".errors li:visible mark").all_inner_texts() == ["b", "<b>"]
+
+    page.goto((report / "figures/scores.png").as_uri())
+    page.go_back()
+    page.wait_for_function("document.querySelector('output').value === '1 shown'")
+    assert (page.input_value("input"), page.locator(".errors li:visible").count()) == ("s11", 1)
+
+
+def test_the_page_on_a_phone_in_the_dark(report, browser):
+    page = browser.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark")
+    page.goto((report / "index.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(22, 22, 22)"
+    name = page.locator("table.significance td").first
+    before = name.bounding_box()["x"]
+    scroll = "table => { table.parentElement.scrollLeft = 300; return table.parentElement.scrollLeft }"
+    assert page.locator("table.significance").evaluate(scroll) == 300
+    assert name.bounding_box()["x"] == before
+    label, texts = (each.bounding_box() for each in page.locator(".errors li").first.locator("> div").all())
+    assert texts["y"] >= label["y"] + label["height"]
+
+
+def test_no_axis_shows_a_negative_accuracy_and_a_missing_glyph_is_named(cli, monkeypatch):
+    write_run(Path("runs/a"), resolve([]), 1, 0)
+    figures = plots(Analysis(find_comparisons([Path("runs")])[0], None, None, None))
+    axes = [axes for plot in figures for axes in plot.figure.axes]
+    of_accuracy = [axis for each in axes for axis in (each.xaxis, each.yaxis) if "(%)" in axis.get_label_text()]
+    assert len(of_accuracy) == 6
+    for axis in of_accuracy:
+        low, high = axis.get_view_interval()
+        assert min(tick for tick in axis.get_majorticklocs() if low <= tick <= high) >= 0
+
+    def labelled_in_chinese(analysis):
+        figure = Figure()
+        figure.suptitle("跳")
+        return [("scores", "", figure)]
+
+    monkeypatch.setattr("metacomp.experiments.report.writing.plots", labelled_in_chinese)
+    monkeypatch.setattr("metacomp.experiments.report.drawing.CJK_FONTS", ())
+    assert "characters of the labels (跳)" in cli("report", "runs=runs").err

@@ -1,0 +1,80 @@
+"""What spans several comparisons: those on the same data as one, and a table of methods by datasets."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from metacomp.core.files import digest
+from metacomp.datamodules.datasets.set_names import main_set
+from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.labels import METHOD_GROUPS, differing_choices, label
+from metacomp.experiments.report.runs import Comparison
+from metacomp.experiments.report.statistics import SPREADS
+from metacomp.experiments.report.table import Cell, Table
+
+
+def by_data(comparisons: Sequence[Comparison]) -> list[list[Comparison]]:
+    """In groups that have the same training set and the same main test set."""
+    groups = defaultdict(list)
+    for comparison in comparisons:
+        if comparison.finished:
+            checksums = comparison.finished[0].result["data"]
+            groups[checksums.get("train"), checksums.get(main_set(checksums.keys() - {"train"}))].append(comparison)
+    return list(groups.values())
+
+
+def combined(parts: Sequence[Comparison]) -> Comparison:
+    """The methods of all the parts. A name that several have gets its part's name before it."""
+    part_names = [part.name for part in parts]
+    uses = Counter(method.name for part in parts for method in part.methods)
+    dataset = parts[0].finished[0].config["dataset"]["name"]
+    whole = Comparison(f"{dataset}, all runs", digest([part.mark for part in parts]))
+    for number, part in enumerate(parts, 1):
+        origin = f"{part.name} {number}" if part_names.count(part.name) > 1 else part.name
+        names = {each.name: f"{origin}: {each.name}" if uses[each.name] > 1 else each.name for each in part.methods}
+        whole.methods += [replace(method, name=names[method.name]) for method in part.methods]
+        whole.grids += [replace(grid, method=names[grid.method]) for grid in part.grids]
+        whole.notes += [f"{origin}: {note}" for note in part.notes]
+    return whole
+
+
+def overview(analyses: Sequence[Analysis]) -> Table:
+    """A column for each analysis, and a row for each name of a method."""
+    columns = [dict(zip(_row_names(each, analyses), each.methods, strict=True)) for each in analyses]
+    names = list(dict.fromkeys(name for column in columns for name in column))
+    rows: list[list[Cell]] = [[name] for name in names]
+    best = set()
+    for place, (analysis, column) in enumerate(zip(analyses, columns, strict=True), 1):
+        for number, (name, row) in enumerate(zip(names, rows, strict=True)):
+            row.append(analysis.score(column[name], analysis.set, metric=analysis.metric) if name in column else None)
+            if name in column and column[name] in analysis.leaders:
+                best.add((number, place))
+    titles = [f"{each.task} {each.set}" for each in analyses]
+    titles = [f"{title} ({n})" if titles.count(title) > 1 else title for n, title in enumerate(titles, 1)]
+    titles_by_kind = defaultdict(list)
+    for title, analysis in zip(titles, analyses, strict=True):
+        titles_by_kind[f"{analysis.unit()}, ± the {SPREADS[analysis.spread]}"].append(title)
+    kinds = [f"{kind}, for {', '.join(each)}." for kind, each in titles_by_kind.items()]
+    caption = f"The mean over seeds. {' '.join(kinds)} A row joins the methods of one name, whose settings may differ."
+    return Table(
+        "overview",
+        "Methods by datasets",
+        caption,
+        ["Method", *titles],
+        rows,
+        best=best,
+        gaps="the method has no finished run on this data",
+    )
+
+
+def _row_names(analysis: Analysis, analyses: Sequence[Analysis]) -> list[str]:
+    """A study's methods keep their names. Others are named by the choices that differ over all the datasets."""
+    configs = [method.runs[0].config for each in analyses for method in each.methods if method.finished]
+    unnamed = [config for config in configs if config and not config.get("study")]
+    names = []
+    for method in analysis.methods:
+        config = method.runs[0].config if method.runs else {}
+        is_named = not config or config.get("study")
+        names.append(method.name if is_named else label(config, differing_choices(config, unnamed, METHOD_GROUPS)))
+    pairs = zip(names, analysis.methods, strict=True)
+    return [name if names.count(name) == 1 else method.name for name, method in pairs]

@@ -1,0 +1,173 @@
+"""What runs cost, budgets, random search, early stopping, and starting from another run."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from made_up_runs import rows
+from support import ROOT, TINY, result, weights
+
+from metacomp.core.errors import MetacompError
+from metacomp.experiments.api import Learner, load_results, load_run
+from metacomp.experiments.runs import fit, running
+from metacomp.experiments.runs.pace import Pace
+from metacomp.experiments.study.spec import load_spec
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+UNLIMITED = [word for word in TINY if "max_steps" not in word]
+STUDY = "study", "study=s.yaml", "output_dir=s"
+
+
+def write_spec(**spec):
+    Path("s.yaml").write_text(yaml.safe_dump({"overrides": UNLIMITED, "test_seeds": [5], **spec}, sort_keys=False))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["objective=supervised", "augment=geca"],
+        ["objective=maml", "batch.accumulate=2"],
+        ["objective=joint", "batch.tokens=60", "augment=geca"],
+    ],
+)
+def test_the_cost_is_what_the_learner_was_given(cli, toy, monkeypatch, words):
+    shards, step = [], Learner.training_step
+
+    def counting(self, batch):
+        shards.extend(filter(None, [batch.train, batch.test]))
+        return step(self, batch)
+
+    monkeypatch.setattr(Learner, "training_step", counting)
+    cli(*UNLIMITED, *words, "trainer.max_examples=500", "output_dir=run")
+    targets = [piece.target.ids for shard in shards for piece in shard.pieces]
+    cost = result("run")["cost"]
+    assert 500 - 64 < cost["examples"] == sum(map(len, targets)) <= 500
+    assert cost["tokens"] == sum(int(ids.count_nonzero()) for ids in targets)
+    assert cost["passes"] == cost["examples"] * (7.5 if "objective=maml" in words else 3)
+    assert 0 < cost["seconds"] <= result("run")["training_seconds"] + 0.06
+
+
+@pytest.mark.parametrize(("budget", "steps"), [({"examples": 128}, [8, 4, 4]), ({"passes": 384}, [8, 4, 2])])
+def test_a_study_gives_each_method_the_steps_that_spend_its_budget(cli, toy, budget, steps):
+    methods = {name: {"overrides": [f"objective={name}"]} for name in ("supervised", "joint", "maml")}
+    write_spec(experiment="demo", budget=budget, methods=methods)
+    err = cli(*STUDY).err
+    assert [record["steps"] for record in load_results("s")] == steps
+    assert "unequal budgets" not in err
+    assert "joint, seed 5 (test run 2 of 3)" in err
+    assert "(study: about 0:00:" in err
+    cli(*STUDY, "trainer.max_steps=3", fails="Remove trainer.max_steps")
+    cli(*STUDY, "study.budget={examples:20}", "dry_run=true", fails="One step takes 32 examples")
+
+
+def test_the_time_left_counts_the_runs_to_come(monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 60)
+    assert "0:04:00" in Pace("study", [2, 2, 4], later_work=7, at_once=1, started=0).time_left(1, 0.5)
+    assert "0:03:00" in Pace("study", [2, 2, 4], later_work=0, at_once=2, started=0).time_left(1, 0.5)
+
+
+def test_an_old_runs_cost_is_derived():
+    [record] = [each for each in load_results(ROOT / "benchmarks/results/mcd1_paper") if each["method"] == "Lev-MAML"][
+        :1
+    ]
+    assert (record["cost.examples"], record["cost.passes"], record["cost.tokens"]) == (256_000, 1_536_000, None)
+
+
+def test_random_search_gives_each_method_as_many_trials_with_the_same_shared_values(cli):
+    ranges = {"optimizer.lr": {"low": 1e-4, "high": 1e-1, "log": True}}
+    own = {"ranges": {"kernel.top_k": {"low": 1, "high": 3}}, "grid": {"kernel": ["string", "levenshtein"]}}
+    write_spec(
+        tuning_seeds=[0],
+        trials=300,
+        ranges=ranges,
+        methods={"A": {"ranges": {"model.dropout": {"low": 0, "high": 0.5}}}, "B": own},
+    )
+    spec = load_spec("s.yaml", {})
+    a, b = spec.points("A"), spec.points("B")
+    assert len(a) == len(b) == 300
+    assert [point["optimizer.lr"] for point in a[:20]] == [point["optimizer.lr"] for point in b[:20]]
+    assert sum(point["optimizer.lr"] < 1e-3 for point in a) == pytest.approx(100, abs=25)
+    assert {(point["kernel.top_k"], point["kernel"]) for point in b} == {
+        (k, each) for k in (1, 2, 3) for each in own["grid"]["kernel"]
+    }
+    assert load_spec("s.yaml", {"trials": 5}).points("B") == b[:5]
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"ranges": {"optimizer.lr": {"low": 0.1, "high": 0.2}}}, "needs a number of trials"),
+        ({"trials": 3}, "no grid or range"),
+        ({"trials": 3, "grid": {"optimizer.lr": [0.1, 0.2]}}, "only 2 settings"),
+        ({"trials": 3, "ranges": {"optimizer.lr": {"low": 0, "high": 1, "log": True}}}, "above 0"),
+        ({"budget": {"examples": 1, "passes": 1}}, "either examples or passes"),
+        ({"budget": {"examples": 99}, "grid": {"trainer.max_epochs": [1, 2]}}, "Remove trainer.max_epochs"),
+    ],
+)
+def test_what_a_study_file_may_not_say(cli, spec, message):
+    write_spec(tuning_seeds=[0], methods={"A": {}}, **spec)
+    with pytest.raises(MetacompError, match=message):
+        load_spec("s.yaml", {})
+
+
+def test_a_shared_grid_and_the_warnings_of_tuning(cli, toy):
+    methods = {
+        "A": {"overrides": ["objective=supervised"]},
+        "B": {"overrides": ["objective=joint", "optimizer.lr=0.01"]},
+    }
+    write_spec(tuning_seeds=[0], budget={"examples": 32}, grid={"optimizer.lr": [1e-9, 2e-9]}, methods=methods)
+    err = cli(*STUDY).err
+    assert "unequal tuning (settings tried: A: 2; B: 1)" in err
+    assert "Tuning A ended in a tie of 2 settings" in err
+    assert "A chose optimizer.lr=1e-09, at the edge of its range. Try lower" in err
+    costs = rows(Path("s/report"), "costs")
+    assert [row["Tuning runs"] for row in costs] == ["2", "0"]
+    assert "optimizer.lr=1e-09" in costs[0]["Settings"]
+
+
+def test_early_stopping_and_resuming_after_it(cli, toy, monkeypatch):
+    scores = iter([0.1, 0.3, 0.2, 0.4, 0.4, 0.3])
+    monkeypatch.setattr(fit, "dev_score", lambda *_: next(scores))
+    words = *toy, "objective=supervised", "trainer.patience=2", "evaluation.every_steps=2", "output_dir=run"
+    with monkeypatch.context() as patch:
+        patch.setattr(running, "as_predictor", lambda *_, **__: Path("absent").read_text())
+        cli(*words, fails="absent")
+    stopped = weights("run")
+    assert "Stopped early at step 12" in cli(*words).err
+    torch.testing.assert_close(weights("run"), stopped, rtol=0, atol=0)
+    done = result("run")
+    assert (done["steps"], done["checkpoint"]["step"], done["cost"]["examples"]) == (12, 10, 12 * 16)
+
+
+def test_starting_from_another_runs_weights(cli, toy):
+    plain = *toy, "objective=supervised"
+    cli(*plain, "seed=3", "output_dir=first/a")
+    Path("more.tsv").write_text("crawl up\tI_UP I_CRAWL\n" * 3 + "swim\tI_SWIM\n")
+    frozen = *plain, "dataset.train=more.tsv", "optimizer.lr=1e-12", "trainer.max_steps=1", "trainer.start_from=first"
+    cli(*frozen, "seed=4", "output_dir=next", fails="holds 0 finished runs with seed 4")
+    cli(*frozen, "seed=3", "model.hidden=16", "output_dir=next", fails="same model settings")
+    cli(*frozen, "seed=3", "output_dir=next")
+    first, following = load_run("first/a"), load_run("next")
+    assert following.vocabulary.target.tokens == [*first.vocabulary.target.tokens, "I_CRAWL"]
+    for name, value in first.model.state_dict().items():
+        torch.testing.assert_close(following.model.state_dict()[name][: len(value)], value)
+
+    shutil.rmtree("first")
+    assert "complete already" in cli(*frozen, "seed=3", "output_dir=next").err
+    cli(*plain, "seed=3", "trainer.max_steps=1", "output_dir=first/a")
+    cli(*frozen, "seed=3", "output_dir=next", fails="started from other weights")
+
+
+def test_tensorboard_gets_the_curves_and_the_scores(cli, toy):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    cli(*toy, "objective=supervised", "logger=tensorboard", "trainer.log_every=10", "output_dir=run")
+    events, scores = EventAccumulator("run/tensorboard").Reload(), json.loads(Path("run/result.json").read_text())
+    assert [event.step for event in events.Scalars("train_loss")] == [10, 20]
+    assert [event.value for event in events.Scalars("dev_exact_match")] == pytest.approx(
+        [scores["metrics"]["dev"]["exact_match"]]
+    )
+    assert events.Scalars("final/test/exact_match")[0].value == pytest.approx(scores["metrics"]["test"]["exact_match"])
