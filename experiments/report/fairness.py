@@ -48,10 +48,10 @@ def _budgets(analysis: Analysis) -> Iterator[str]:
     if not all(costs["examples"]):
         yield "The cost of some runs is not known, so the methods' budgets may be unequal."
     elif all(max(values) > SAME_BUDGET * min(values) for values in costs.values()):
-        listed = "; ".join(
-            f"{method.name}: {examples:,.0f} examples, {passes:,.0f} passes"
-            for method, examples, passes in zip(methods, *costs.values(), strict=True)
-        )
+        names_by_cost = defaultdict(list)
+        for method, examples, passes in zip(methods, *costs.values(), strict=True):
+            names_by_cost[f"{examples:,.0f} examples, {passes:,.0f} passes"].append(method.name)
+        listed = "; ".join(f"{', '.join(names)}: {cost}" for cost, names in names_by_cost.items())
         yield f"The methods had unequal budgets ({listed}). A study's budget makes them equal."
 
 

@@ -137,7 +137,7 @@ def verdict(analysis: Analysis) -> str:
     if leader is baseline:
         return f"{text}, and is the baseline. Its lead over {ranked[1].name} {_judgement(tests[ranked[1].name])}"
     text += f". The lead over the baseline, {baseline.name}, {_judgement(tests[leader.name])}"
-    if len(leaders) == 1 and ranked[1] is not baseline:
+    if len(leaders) == 1 and ranked[1] is not baseline and len(leader.finished) > 1:
         both = {leader.name, ranked[1].name}
         [closest] = [each for each in _all_pairs(analysis) if {each.method.name, each.other.name} == both]
         text += f" The lead over the next best, {ranked[1].name}, {_judgement(closest)}"
