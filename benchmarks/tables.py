@@ -12,6 +12,7 @@ FOLDER is a folder of `benchmarks/results`, and KIND is one of:
     tuning    its grid
     cases     its scores by case
     probes    the scores of a folder of runs that are outside any study
+    samples, funql   the scores of the folder `grammar`
 
 `<!-- table: headline -->` has a row for each study in `HEADLINES`.
 """
@@ -24,6 +25,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
+
+from grammar_tables import geoquery_table, samples_table
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_text
@@ -86,7 +89,8 @@ PROBE_TITLES = {
     "scan_mcd1-lstm_small-supervised-geca-69a30797": "GECA, `augment.size=2`",
 }
 
-TEST_COLUMNS = ["Difference", "p (Welch)", "p (paired by seed)"]
+GRAMMAR_TABLES = {"samples": samples_table, "funql": geoquery_table}
+TEST_COLUMNS = ["Difference", "95% interval", "p (Welch)"]
 TEXT_COLUMNS = {"Method", "Settings", "Choice", "Case", "Kind", "Probe", "CPU", "Task and model", "Others"}
 
 OPENING = "<!-- table:"
@@ -246,6 +250,8 @@ def table(name: str, kept: Path) -> list[Row]:
         return runs_table(folder)
     if kind == "probes":
         return probes_table(folder)
+    if kind in GRAMMAR_TABLES:
+        return GRAMMAR_TABLES[kind](read_probes(folder))
     tables = report(folder).tables
     if kind not in tables:
         raise MetacompError(f"{folder_name} has no table '{kind}'. It has: runs, {', '.join(tables)}.")

@@ -16,6 +16,7 @@ from metacomp.datamodules.formats.text import NOT_TEXT, plain_suffix, read_lines
 
 PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "hypothesis", "hyp", "generated")
 FEWEST_MISPLACED = 5
+MOST_CHANCE = 0.2
 
 Cells = list[str]
 
@@ -52,12 +53,15 @@ def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> 
 def _rows(path: Path, lines: list[str], count: int) -> tuple[list[tuple[int, Cells]], dict[str, int]]:
     """The rows with their line numbers, and the columns of the prediction and of any source and target."""
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    first = filled[0][1] if filled else ""
+    first = next((line for _, line in filled if not re.fullmatch("sep=.", line)), "")  # Excel may put that first.
     if plain_suffix(path) in (".jsonl", ".ndjson"):
         records = [(number, _record(line, f"{path}, line {number}")) for number, line in filled]
         names = list(records[0][1]) if records else ["prediction"]
-        rows = [(number, [record.get(name, "") for name in names]) for number, record in records]
-        return rows, _named_columns(path, names)
+        columns = _named_columns(path, names)
+        for number, record in records:
+            if missing := [names[column] for column in columns.values() if names[column] not in record]:
+                raise MetacompError(f"{path}, line {number}: there is no text under '{missing[0]}'. Add it.")
+        return [(number, [record.get(name, "") for name in names]) for number, record in records], columns
     is_header = any(headers.bare_name(cell.strip('" ')) in PREDICTION_NAMES for cell in re.split("[\t,;|]", first))
     if is_header and re.search("[\t,;|]", first):
         (_, names), *rows = read_rows(path, lines, None, None, "the file's ")[0]
@@ -110,7 +114,9 @@ def _check_order(path: Path, predictions: Sequence[str], targets: Sequence[str])
     """With no sources to go by, a wrong order shows as many predictions that are other examples' targets."""
     in_place = sum(map(str.__eq__, predictions, targets))
     misplaced = (Counter(predictions) & Counter(targets)).total() - in_place
-    targets_tell_apart = 2 * len(set(targets)) >= len(targets)
+    # Among a few classes, even guesses are other examples' targets.
+    chance_of_equal_targets = sum(count**2 for count in Counter(targets).values()) / len(targets) ** 2
+    targets_tell_apart = chance_of_equal_targets <= MOST_CHANCE
     if targets_tell_apart and misplaced > in_place and misplaced >= max(FEWEST_MISPLACED, len(targets) / 3):
         raise MetacompError(
             f"{path} seems to be in another order: {misplaced:,} predictions are the targets of other examples, and "

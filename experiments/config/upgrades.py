@@ -64,4 +64,5 @@ def upgrade_result(stored: dict[str, Any]) -> dict[str, Any]:
         "spread": "sd" if "gen_dev" in sets else "ci",  # Only COGS has that set.
         "code": None,
         "cost": None,
+        "stopped_early": False,
     } | stored

@@ -25,9 +25,11 @@ def bootstrap(a: Verdicts, b: Verdicts, resamples: int = RESAMPLES) -> Bootstrap
     """
     rng = np.random.default_rng(0)
     first, second = (np.array([each[seed] for seed in sorted(each)], float) for each in (a, b))  # (seeds, examples)
+    # The difference is a sum of terms, each a mean over seeds of its own. With shared seeds there is only one term.
     terms = [first - second] if a.keys() == b.keys() else [first, -second]
     difference = first.mean() - second.mean()
 
+    # All the terms' seeds are scored on the same resampled examples.
     scores = _scores_on_resampled_examples(np.concatenate(terms), resamples, rng)
     of_terms = np.split(scores, np.cumsum([len(term) for term in terms])[:-1], axis=1)
     errors = sum(_mean_over_resampled_seeds(each, rng) for each in of_terms) - difference

@@ -25,6 +25,11 @@ def caveats(comparison: Comparison) -> list[str]:
     ]
 
 
+def runs_are_unlike(comparison: Comparison) -> bool:
+    """Whether they differ in their data, their scoring or their code."""
+    return any([*_data(comparison), *_scoring(comparison), *_code(comparison)])
+
+
 def _unfinished(comparison: Comparison) -> Iterator[str]:
     named = [(method.name, method) for method in comparison.methods]
     named += [(f"Tuning {grid.method}, {point.name}", point) for grid in comparison.grids for point in grid.points]

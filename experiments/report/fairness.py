@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
+from metacomp.datamodules.datasets.set_names import rest_of, sample_of
 from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.costs import mean_cost
@@ -20,7 +21,7 @@ LAST_STRETCH = 0.2
 
 def unfairness(analysis: Analysis) -> list[str]:
     """What could account for a lead."""
-    return [*_budgets(analysis), *_tuning(analysis), *_still_improving(analysis)]
+    return [*_budgets(analysis), *_head_starts(analysis), *_tuning(analysis), *_still_improving(analysis)]
 
 
 def doubtful_choices(analysis: Analysis) -> list[str]:
@@ -55,12 +56,28 @@ def _budgets(analysis: Analysis) -> Iterator[str]:
         yield f"The methods had unequal budgets ({listed}). A study's budget makes them equal."
 
 
+def _head_starts(analysis: Analysis) -> Iterator[str]:
+    methods = _networks(analysis)
+    starts = {method.name: method.finished[0].config["trainer"].get("start_from") for method in methods}
+    if len(set(starts.values())) > 1:
+        listed = "; ".join(f"{name}: {path}" for name, path in starts.items() if path)
+        yield f"Some methods started from other runs' weights ({listed}), and that training is not in their cost."
+    for method in methods:
+        checksums = [(run.folder.record() or {}).get("start_weights") for run in method.finished]
+        if len(checksums) > 1 and checksums[0] and len(set(checksums)) == 1:
+            yield f"All seeds of {method.name} started from the same weights, so their spread is too small."
+
+
 def _tuning(analysis: Analysis) -> Iterator[str]:
     grids = {method.name: analysis.comparison.grid_of(method) for method in _networks(analysis)}
     tried = {name: len(grid.points) if grid else 1 for name, grid in grids.items()}
     if len(set(tried.values())) > 1:
         listed = "; ".join(f"{name}: {count}" for name, count in tried.items())
         yield f"The methods had unequal tuning (settings tried: {listed}). A study's trials make it equal."
+    tuned_on_it = [name for name, grid in grids.items() if grid and grid.select_on == sample_of(analysis.set)]
+    if tuned_on_it and rest_of(analysis.set) in analysis.sets:
+        rest = analysis.title(rest_of(analysis.set))
+        yield f"Tuning {', '.join(tuned_on_it)} used a part of {analysis.set}. Go by the figures for {rest}."
 
 
 def _still_improving(analysis: Analysis) -> Iterator[str]:
@@ -71,10 +88,11 @@ def _still_improving(analysis: Analysis) -> Iterator[str]:
     config = baseline.finished[0].config
     monitor, name = config["evaluation"]["monitor"], deciding_metric(config)
     by_step = defaultdict(list)
-    for row in (row for run in baseline.finished for row in run.folder.curves()):
+    runs = [run for run in baseline.finished if not run.result.get("stopped_early")]
+    for row in (row for run in runs for row in run.folder.curves()):
         if f"{monitor}_{name}" in row:
             by_step[row["step"]].append(row[f"{monitor}_{name}"])
-    scores = {step: fmean(each) for step, each in by_step.items() if len(each) == len(baseline.finished)}
+    scores = {step: fmean(each) for step, each in by_step.items() if len(each) == len(runs)}
     last = max(scores, default=0)
     earlier = [score for step, score in scores.items() if step <= (1 - LAST_STRETCH) * last]
     if not earlier:
@@ -98,10 +116,8 @@ def _least_gain(metric: MetricInfo, score: float) -> float:
 
 
 def _ties(analysis: Analysis, grid: Grid) -> Iterator[str]:
-    metric, whole = (
-        analysis.tuning_metric(grid),
-        [point for point in grid.points if len(point.finished) == point.expected],
-    )
+    metric = analysis.tuning_metric(grid)
+    whole = [point for point in grid.points if len(point.finished) == point.expected]
     means = {point.name: fmean(point.values(grid.select_on, metric).values()) for point in whole}
     if grid.chosen in means:
         tied = [name for name, mean in means.items() if abs(mean - means[grid.chosen]) < 1e-12]

@@ -1,6 +1,8 @@
-"""Each method against the baseline, each pair of methods, and the verdict in a sentence."""
+"""Each method against the baseline, and each pair of methods."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
@@ -10,7 +12,7 @@ from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.bootstrap import Bootstrap, bootstrap
 from metacomp.experiments.report.runs import Group
 from metacomp.experiments.report.statistics import LEVEL, holm, paired, seeds_needed, welch, welch_interval
-from metacomp.experiments.report.table import Cell, Difference, Interval, PValue, Table, show
+from metacomp.experiments.report.table import Cell, Difference, Interval, PValue, Table
 
 DECIDING = "p (Welch)"
 DECIDES = f"Welch's t-test decides, at {LEVEL}"
@@ -74,12 +76,14 @@ def _bootstrap(analysis: Analysis, method: Group, other: Group, set_name: str) -
     return bootstrap(a, b) if a and b and len(checksums) == 1 else None
 
 
-def _against_baseline(analysis: Analysis, set_name: str) -> list[Contrast]:
+@lru_cache(4)  # The tables and the verdict ask for the same ones.
+def against_baseline(analysis: Analysis, set_name: str) -> list[Contrast]:
     baseline, *methods = analysis.methods
     return contrasts(analysis, [(method, baseline) for method in methods], set_name)
 
 
-def _all_pairs(analysis: Analysis) -> list[Contrast]:
+@lru_cache(1)
+def all_pairs(analysis: Analysis) -> list[Contrast]:
     return contrasts(analysis, [(later, earlier) for earlier, later in combinations(analysis.methods, 2)], analysis.set)
 
 
@@ -89,13 +93,15 @@ def _table(
     gain = f"{analysis.gain:g}"
     header = ["Method", second, "Difference", DECIDING, "p (paired by seed)", "Pairs", "95% interval"]
     header += ["p (bootstrap)", "Bootstrap interval", f"Seeds to detect {gain}"]
-    caption = f"{analysis.unit()} for {analysis.task}, {subject}. {DECIDES}. The tests are two-sided"
+    caption = f"{analysis.unit()} for {analysis.task}, {subject}. The tests are two-sided"
     if tests > 1:
         caption += f", and their p-values have Holm's correction for {tests} comparisons"
     caption += (
         ". Pairs are the seeds that both have. The bootstrap resamples seeds and examples. "
         f"The last column is the number of seeds that would find a true gain of {gain} four times in five."
     )
+    if any(len(method.finished) == 1 for method in analysis.methods):
+        caption += " For a method with one run, the bootstrap knows nothing of the luck of seeds, and is far too sure."
     caption += analysis.remarks(analysis.metric)
     return Table(name, title, caption, header, rows, left=2, deciding=header.index(DECIDING), gaps=GAPS)
 
@@ -105,56 +111,13 @@ def significance_table(analysis: Analysis) -> Table:
     rows: list[list[Cell]] = [
         [each.method.name, analysis.title(name), *each.cells()]
         for name in names
-        for each in _against_baseline(analysis, name)
+        for each in against_baseline(analysis, name)
     ]
-    subject = f"against {analysis.methods[0].name}"
+    subject = f"against {analysis.methods[0].name}. {DECIDES}"
     return _table(analysis, "significance", "Significance", "Set", subject, len(analysis.methods) - 1, rows)
 
 
 def pairs_table(analysis: Analysis) -> Table:
-    rows: list[list[Cell]] = [[each.method.name, each.other.name, *each.cells()] for each in _all_pairs(analysis)]
-    return _table(analysis, "pairs", "Every pair", "Against", f"on {analysis.set}", len(rows), rows)
-
-
-def verdict(analysis: Analysis) -> str:
-    """Which method leads on which set, by how much, and whether that is significant."""
-    ranked, leaders, baseline = analysis.ranked, analysis.leaders, analysis.methods[0]
-    if not ranked:
-        return "No run has finished, so there is no verdict yet."
-    leader, metric = leaders[0], analysis.metrics[analysis.metric]
-    mean = f"{fmean(analysis.scores(leader, analysis.set).values()):.{metric.decimals}f}"
-    score = f"{mean}{'%' if metric.scale == 100 else ''} ({metric.title})"
-    if len(ranked) == 1:
-        return f"{leader.name} scores {score} on {analysis.set}. No other method has a score to compare."
-    if len(leaders) > 1:
-        text = f"{' and '.join(each.name for each in leaders)} share the lead on {analysis.set} with {score}"
-    else:
-        text = f"{leader.name} leads on {analysis.set} with {score}"
-    if baseline in leaders and len(leaders) > 1:
-        return f"{text}, so no method beats the baseline."
-
-    tests = {each.method.name: each for each in _against_baseline(analysis, analysis.set)}
-    if leader is baseline:
-        return f"{text}, and is the baseline. Its lead over {ranked[1].name} {_judgement(tests[ranked[1].name])}"
-    text += f". The lead over the baseline, {baseline.name}, {_judgement(tests[leader.name])}"
-    if len(leaders) == 1 and ranked[1] is not baseline and len(leader.finished) > 1:
-        both = {leader.name, ranked[1].name}
-        [closest] = [each for each in _all_pairs(analysis) if {each.method.name, each.other.name} == both]
-        text += f" The lead over the next best, {ranked[1].name}, {_judgement(closest)}"
-    return text
-
-
-def _judgement(contrast: Contrast) -> str:
-    if contrast.difference is None:
-        return "is not known, as that has no score on this set."
-    size = f"is {abs(contrast.difference.value):.{contrast.difference.decimals}f}"
-    if contrast.by_welch is not None:
-        outcome = "significant" if contrast.by_welch < LEVEL else "not significant"
-        return f"{size}, which is {outcome} (Welch's t-test, {_p(contrast.by_welch)})."
-    text = f"{size}, which cannot be called significant: Welch's t-test needs two runs of each, and some spread."
-    return text if contrast.by_bootstrap is None else f"{text} The bootstrap gives {_p(contrast.by_bootstrap)}."
-
-
-def _p(value: float) -> str:
-    shown = show(PValue(value))
-    return f"p {shown}" if shown.startswith("<") else f"p = {shown}"
+    rows: list[list[Cell]] = [[each.method.name, each.other.name, *each.cells()] for each in all_pairs(analysis)]
+    subject = f"on {analysis.set}. Against the baseline, the table above decides, which corrects for fewer comparisons"
+    return replace(_table(analysis, "pairs", "Every pair", "Against", subject, len(rows), rows), deciding=None)

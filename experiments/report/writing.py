@@ -2,10 +2,9 @@
 
 import base64
 import logging
-import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,13 @@ from typing import Any
 import jinja2
 import matplotlib
 
-from metacomp.core.errors import MetacompError, suggestion
+from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, replacing, write_text
 from metacomp.experiments.config.metrics import MetricChoices
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.caveats import caveats
+from metacomp.experiments.report.choosing import best_run, choose_baselines, choose_sets
 from metacomp.experiments.report.combining import by_data, combined, overview
 from metacomp.experiments.report.drawing import style_with_fonts
 from metacomp.experiments.report.fairness import doubtful_choices, unfairness
@@ -27,10 +27,9 @@ from metacomp.experiments.report.finding import find_comparisons
 from metacomp.experiments.report.mistakes import mistakes
 from metacomp.experiments.report.options import ReportOptions
 from metacomp.experiments.report.rescoring import add_metric
-from metacomp.experiments.report.runs import Comparison
-from metacomp.experiments.report.significance import verdict
 from metacomp.experiments.report.table import Table, number, show
 from metacomp.experiments.report.tabulating import tables_of
+from metacomp.experiments.report.verdict import verdict
 
 PAGE_MARK = b'<link rel="icon" href="data:,">'
 """The page of every release has this line."""
@@ -55,10 +54,11 @@ def write_report(options: ReportOptions, metric_choices: MetricChoices | None = 
             add_metric(comparison, options.metric, metric_choices or MetricChoices())
     on_each_data = [parts[0] if len(parts) == 1 else combined(parts) for parts in by_data(comparisons)]
     wholes = [each for each in on_each_data if each not in comparisons]
-    _choose_baselines([*wholes, *comparisons], options.baseline)
+    shown = [*wholes, *comparisons]
+    choose_baselines(shown, options.baseline)
     analyses = {
-        each: Analysis(each, options.set, options.metric, options.spread, options.gain)
-        for each in [*wholes, *comparisons]
+        each: Analysis(each, on, options.metric, options.spread, options.gain)
+        for each, on in zip(shown, choose_sets(shown, options.set), strict=True)
     }
     folder = options.output_dir or roots[0] / "report"
     _check_replaceable(folder)
@@ -93,21 +93,6 @@ def _check_replaceable(folder: Path) -> None:
     page = folder / "index.html"
     if page.is_file() and PAGE_MARK not in page.read_bytes():
         raise MetacompError(f"The report would overwrite {page}, which is not a report. Choose another output_dir.")
-
-
-def _choose_baselines(comparisons: Sequence[Comparison], wanted: str | None) -> None:
-    """Put each one's baseline first. It is never a method with no finished run, unless all are such."""
-    methods = [method for comparison in comparisons for method in comparison.methods]
-    if wanted and not any(method.name == wanted for method in methods):
-        raise MetacompError(f"No method is named '{wanted}'. {suggestion(wanted, {each.name for each in methods})}")
-    if wanted and not any(method.name == wanted and method.finished for method in methods):
-        raise MetacompError(f"{wanted} has no finished run, so it cannot be the baseline. Name another.")
-    for comparison in comparisons:
-        comparison.methods.sort(key=lambda method: method.name != wanted)
-        first, usable = comparison.methods[0], next((each for each in comparison.methods if each.finished), None)
-        if usable and usable is not first:
-            comparison.methods.sort(key=lambda method, usable=usable: method is not usable)  # type: ignore[misc]
-            comparison.notes.append(f"{first.name} has no finished run, so {usable.name} is the baseline in its place.")
 
 
 def _write_table(table: Table, folder: Path, prefix: str, scope: str, spread: str, report: Report) -> None:
@@ -149,20 +134,18 @@ def _write_section(analysis: Analysis, folder: Path, prefix: str, report: Report
     write_text(folder / "tables" / f"{prefix}errors.csv", errors.csv())
     pictures, of_fonts = _write_figures(analysis, folder, prefix, report)
 
-    unfair, outcome = unfairness(analysis), verdict(analysis)
-    if unfair:
-        outcome += " The comparison may not be fair: see the warnings."
-    all_caveats = [*unfair, *caveats(comparison), *doubtful_choices(analysis), *of_fonts]
+    outcome = verdict(analysis)
+    all_caveats = [*unfairness(analysis), *caveats(comparison), *doubtful_choices(analysis), *of_fonts]
     for caveat in all_caveats:
         log.warning("%s", caveat)
     results.print(outcome)
-    if best := _best_run(analysis, Path()):
+    if best := best_run(analysis, Path()):
         results.print(best)
     return {
         "name": comparison.name,
         "prefix": prefix,
         "verdict": outcome,
-        "setup": f"{_setup(analysis)} {_best_run(analysis, folder) or ''}",
+        "setup": f"{_setup(analysis)} {best_run(analysis, folder) or ''}",
         "warnings": all_caveats,
         "tables": tables,
         "pictures": pictures,
@@ -183,16 +166,3 @@ def _setup(analysis: Analysis) -> str:
     }
     listed = {name: ", ".join(map(str, sorted(set(values)))) for name, values in facts.items()}
     return " ".join(f"{name}: {text}." for name, text in listed.items() if text)
-
-
-def _best_run(analysis: Analysis, seen_from: Path) -> str | None:
-    """The run to use for prediction, chosen on dev among those that still have their weights."""
-    name = analysis.deciding_metric
-    merits = {
-        run.folder.path: analysis.metrics[name].merit(run.result["metrics"]["dev"][name])
-        for run in analysis.comparison.finished
-        if name in run.result["metrics"].get("dev", {}) and run.folder.has_model
-    }
-    if not merits:
-        return None
-    return f"The run with the best dev score is {os.path.relpath(max(merits, key=merits.__getitem__), seen_from)}"

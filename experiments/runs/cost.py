@@ -17,7 +17,7 @@ Cost = dict[str, Any]
 """`examples`, `tokens`, `passes` and `seconds`. What is not known is None."""
 
 
-def _counts(objective: Objective, accumulate: int, meta_train_examples: int) -> dict[str, int]:
+def counts(objective: Objective, accumulate: int, meta_train_examples: int) -> dict[str, int]:
     return {
         "examples": meta_train_examples * (2 if objective.paired else 1),
         "passes": round(meta_train_examples * objective.passes(accumulate > 1)),
@@ -26,7 +26,7 @@ def _counts(objective: Objective, accumulate: int, meta_train_examples: int) -> 
 
 def spent_in(steps: int, settings: RunSettings, data: PairedDataModule) -> dict[str, int]:
     """The examples and the passes of a run's first steps."""
-    return _counts(settings.objective, settings.batch.accumulate, data.examples_in(steps))
+    return counts(settings.objective, settings.batch.accumulate, data.examples_in(steps))
 
 
 def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> int | None:
@@ -52,21 +52,6 @@ def _steps_within(budget: int, unit: str, spent: Callable[[int], dict[str, int]]
     return steps
 
 
-def rough_passes(settings: RunSettings, examples: int) -> float:
-    """A guess at a run's work that builds no batches. It is good enough to tell the time left."""
-    if not settings.is_network:
-        return examples
-    trainer, batch = settings.trainer, settings.batch
-    each = _counts(settings.objective, batch.accumulate, 1)
-    limits = [  # In meta-train examples.
-        trainer.max_steps and trainer.max_steps * batch.size * batch.accumulate,
-        trainer.max_epochs and trainer.max_epochs * examples,
-        trainer.max_examples and trainer.max_examples / each["examples"],
-        trainer.max_passes and trainer.max_passes / each["passes"],
-    ]
-    return min(filter(None, limits), default=DEFAULT_STEPS * batch.size) * each["passes"]
-
-
 def cost_of(result: dict[str, Any], config: Config) -> Cost:
     """A stored run's cost. Early releases stored none, but their settings tell the examples and the passes."""
     if result["cost"]:
@@ -76,4 +61,4 @@ def cost_of(result: dict[str, Any], config: Config) -> Cost:
     if not result["steps"] or batch["tokens"] is not None or not is_ours:
         return unknown
     objective = build(config["objective"], "objective", Objective)
-    return unknown | _counts(objective, batch["accumulate"], result["steps"] * batch["size"] * batch["accumulate"])
+    return unknown | counts(objective, batch["accumulate"], result["steps"] * batch["size"] * batch["accumulate"])

@@ -100,6 +100,7 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
         trainer.fit(learner, datamodule=prepared.data, ckpt_path=last if done else None, weights_only=True)
 
     chosen, state, steps = evaluation.checkpoint, checkpointer.state, trainer.global_step
+    seconds = None if state["step_seconds"] is None else round(state["step_seconds"], 2)
     if steps < prepared.steps:
         log.info("Stopped early at step %d: %d dev scores in a row were no better.", steps, settings.trainer.patience)
     if chosen == "average" and trainer.is_global_zero:
@@ -110,11 +111,11 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
     learner.to(trainer.strategy.root_device)
     return {
         "steps": steps,
+        "stopped_early": steps < prepared.steps,
         "checkpoint": {"name": chosen, "step": state["best_step"] or steps},
         "parameters": sum(parameter.numel() for parameter in learner.parameters()),
         "training_seconds": round(state["seconds"], 1),
-        "cost": spent_in(steps, settings, prepared.data)
-        | {"tokens": state["tokens"], "seconds": state["step_seconds"] and round(state["step_seconds"], 2)},
+        "cost": spent_in(steps, settings, prepared.data) | {"tokens": state["tokens"], "seconds": seconds},
         "hardware": describe_hardware(settings.trainer.cuda, settings.trainer.processes),
     }
 

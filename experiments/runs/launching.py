@@ -26,11 +26,10 @@ from metacomp.experiments.config.composing import Config, composed
 from metacomp.experiments.config.sections import TrainerSettings
 from metacomp.experiments.console import configure_logging
 from metacomp.experiments.runs.cluster import started_outside
-from metacomp.experiments.runs.cost import rough_passes
 from metacomp.experiments.runs.devices import check_hardware
 from metacomp.experiments.runs.failures import is_time_limit, recording_failure
 from metacomp.experiments.runs.folder import RunFolder, locked
-from metacomp.experiments.runs.pace import Job, Pace
+from metacomp.experiments.runs.pace import Job, Pace, rough_passes
 from metacomp.experiments.runs.placing import pair_twins
 from metacomp.experiments.runs.processes import end_with
 from metacomp.experiments.runs.provenance import remember_accepted

@@ -36,8 +36,10 @@ def check_settings_are_read(model: nn.Module, config: Config) -> None:
 def start_like(model: nn.Module, smaller: nn.Module) -> None:
     """Give a model the initial weights of one with fewer tokens, wherever both have a weight."""
     with torch.no_grad():
-        for weights, theirs in zip(model.parameters(), smaller.parameters(), strict=True):
-            weights[tuple(map(slice, theirs.shape))] = theirs
+        ours = model.state_dict()
+        for name, theirs in smaller.state_dict().items():
+            if isinstance(theirs, torch.Tensor):
+                ours[name][tuple(map(slice, theirs.shape))] = theirs
 
 
 def build_predictor(section: Config, key: str = "model") -> Predictor:

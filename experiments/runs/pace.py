@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.experiments.runs.cost import DEFAULT_STEPS, counts
+
 
 @dataclass(frozen=True)
 class Pace:
@@ -37,3 +40,18 @@ class Job:
 
     def time_left(self, share_done: float) -> str:
         return self.pace.time_left(self.number, share_done)
+
+
+def rough_passes(settings: RunSettings, examples: int) -> float:
+    """A guess at a run's work that builds no batches. It is good enough to tell the time left."""
+    if not settings.is_network:
+        return examples
+    trainer, batch = settings.trainer, settings.batch
+    each = counts(settings.objective, batch.accumulate, 1)
+    limits = [  # In meta-train examples.
+        trainer.max_steps and trainer.max_steps * batch.size * batch.accumulate,
+        trainer.max_epochs and trainer.max_epochs * examples,
+        trainer.max_examples and trainer.max_examples / each["examples"],
+        trainer.max_passes and trainer.max_passes / each["passes"],
+    ]
+    return min(filter(None, limits), default=DEFAULT_STEPS * batch.size) * each["passes"]

@@ -12,7 +12,7 @@ from metacomp.experiments.runs.provenance import edited_modules, git_commit
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.warm_start import start_checksum
 
-TRAINING_KEYS = ("steps", "checkpoint", "parameters", "training_seconds", "cost", "hardware")
+TRAINING_KEYS = ("steps", "stopped_early", "checkpoint", "parameters", "training_seconds", "cost", "hardware")
 
 
 def training_summary(folder: RunFolder) -> dict[str, Any] | None:

@@ -93,6 +93,7 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path 
     result: dict[str, Any] = {
         "seed": run.settings.seed,
         "metrics": {name: each.scores for name, each in scored.items()},
+        "stopped_early": False,
         **record["training"],
         "metric_info": {name: metric.info()._asdict() for name, metric in metrics.items()},
         "case_groups": record["case_groups"],

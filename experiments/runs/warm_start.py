@@ -7,10 +7,14 @@ from torch import nn
 
 from metacomp.core.errors import MetacompError
 from metacomp.datamodules.vocabulary import Vocabulary
+from metacomp.experiments.config.composing import flatten
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.models import build_network, start_like
 from metacomp.experiments.runs.run import Run
 from metacomp.lightning_modules import checkpoints
+
+SETTINGS_WITHOUT_SHAPE = ("heads", "layers", "positions", "post_norm", "scale_embeddings")
+"""They may change what the weights mean, and leave their shapes alone."""
 
 
 def _donor(run: Run) -> RunFolder:
@@ -56,6 +60,8 @@ def start_vocabulary(run: Run) -> Vocabulary:
     theirs, ours = vocabulary.segmenter.kind, run.data.vocabulary.segmenter.kind
     if theirs != ours:
         raise MetacompError(f"trainer.start_from: the tokens of {path} are {theirs}, not {ours}. Set dataset.tokens.")
+    if ours == "columns" and vocabulary.segmenter.model != run.data.vocabulary.segmenter.model:
+        raise MetacompError(f"trainer.start_from: {path} cuts its columns otherwise. Set dataset.source_tokens.")
     return vocabulary
 
 
@@ -66,5 +72,9 @@ def load_start(model: nn.Module, run: Run) -> None:
     weights = checkpoints.load(path)
     complaint, cure = f"trainer.start_from: {path} does not fit this model", "Give both runs the same model settings."
     checkpoints.check_fit(weights, donor.state_dict(), vocabulary.fingerprint(), complaint, cure)
+    theirs, ours = flatten(weights["model"]), flatten(run.settings.model)
+    for key in sorted(theirs.keys() & ours.keys()):
+        if theirs[key] != ours[key] and key.rpartition(".")[2] in SETTINGS_WITHOUT_SHAPE:
+            raise MetacompError(f"{complaint}: model.{key} was {theirs[key]}, and is now {ours[key]}. {cure}")
     donor.load_state_dict(weights["state_dict"])
     start_like(model, donor["model"])

@@ -88,8 +88,8 @@ class StudySpec(Settings):
         """With the study's grid and ranges beside its own."""
         method = self.methods[name]
         own = keys_of(method.words())
-        grid = {key: values for key, values in self.grid.items() if not keys_of([f"{key}=0"]) & own}
-        ranges = {key: each for key, each in self.ranges.items() if not keys_of([f"{key}=0"]) & own}
+        grid = {key: values for key, values in self.grid.items() if key.lstrip("+") not in own}
+        ranges = {key: each for key, each in self.ranges.items() if key.lstrip("+") not in own}
         return method.model_copy(update={"grid": grid | method.grid, "ranges": ranges | method.ranges})
 
     def points(self, name: str) -> list[Point]:
@@ -161,7 +161,7 @@ def check_overrides_apply(spec: StudySpec, words: Sequence[str]) -> None:
 def load_spec(name: str, changes: dict[str, Any], config_dir: Path | None = None) -> StudySpec:
     """A shipped study by name, or a YAML file by path."""
     shipped = {path.stem: path for folder in (CONF, config_dir) if folder for path in folder.glob("study/*.yaml")}
-    is_path = Path(name).suffix in (".yaml", ".yml")
+    is_path = Path(name).suffix.lower() in (".yaml", ".yml")
     if not is_path and name not in shipped:
         raise MetacompError(
             f"There is no study named '{name}'. Give the path of a .yaml file. {suggestion(name, shipped)}"

@@ -1,6 +1,7 @@
 """Other systems' predictions, and reports over several studies and datasets."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from made_up_runs import rows, write_run
 from support import FILES, ROOT, result
 
 from metacomp.core.errors import MetacompError
+from metacomp.datamodules.datasets import scan
 from metacomp.datamodules.datasets.cogs import Cogs
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.predictions import read_predictions
@@ -27,7 +29,7 @@ PAIRS = [(example.texts()[0], guess) for example, guess in zip(EXAMPLES, GUESSES
         ("p.txt", GUESSES),
         ("p.txt", ["\ufeff" + GUESSES[0], *(f" {guess}\r" for guess in GUESSES[1:]), "", ""]),
         ("p.csv", ["Prediction", *(f'"{guess}"' for guess in GUESSES)]),
-        ("p.csv", ["id,prediction,input", *(f'7,"{guess}",{source}' for source, guess in PAIRS)]),
+        ("p.csv", ["sep=,", "id,prediction,input", *(f'7,"{guess}",{source}' for source, guess in PAIRS)]),
         ("p.tsv", ["source\tpred", *(f"{source}\t{guess}" for source, guess in PAIRS), ""]),
         ("p.jsonl", [json.dumps({"source": source, "prediction": guess.split()}) for source, guess in PAIRS]),
     ],
@@ -89,12 +91,13 @@ def test_another_system_stands_beside_studies_on_its_data_and_in_the_overview(cl
 
     out = cli("report", "runs=all").out
     assert "T5 leads on test with 90.9%" in out
-    assert "The bootstrap gives p" in out
+    assert "which cannot be tested" in out
     [together] = Path("all/report/tables").glob("all1_*results.csv")
     assert [row["Method"] for row in rows(Path("all/report"), together.stem)] == ["Plain", "T5"]
     table = {row["Method"]: (row["files test"], row["scan_jump test"]) for row in rows(Path("all/report"), "overview")}
     assert (float(table["T5"][0]), table["T5"][1]) == (pytest.approx(100 * 10 / 11), "")
     assert (table["GECA"][0], float(table["GECA"][1])) == ("", pytest.approx(98.8, abs=0.05))
+    assert "no set 'gen'" in cli("report", "runs=all", "set=gen", fails="no set").err
     assert "has no predictions for this set" in Path("all/report/index.html").read_text()
 
 
@@ -130,3 +133,24 @@ def test_a_baseline_that_is_still_improving_is_named(cli, last, warns):
     Path("runs/0.1/metrics.csv").write_text(f"step,dev_exact_match\n5,0.5\n8,0.4\n10,{last}\n")
     err = cli("report", "runs=runs").err
     assert ("was still improving" in err, "unequal" in err) == (warns, False)
+
+
+def test_shuffled_predictions_are_refused_where_many_targets_are_equal(tmp_path):
+    test = scan.generate("turn_left")[1]
+    guesses = [example.texts()[1] for example in test]
+    random.Random(0).shuffle(guesses)
+    (tmp_path / "p.txt").write_text("\n".join(guesses))
+    with pytest.raises(MetacompError, match="another order"):
+        read_predictions(tmp_path / "p.txt", test, "test")
+
+
+@pytest.mark.parametrize(
+    ("words", "data", "warning"),
+    [(["trainer.start_from=first"], "same", "not in their cost"), (["optimizer.lr=0.1"], "other", "different data")],
+)
+def test_the_verdict_says_when_a_lead_may_be_unearned(cli, words, data, warning):
+    write_run(Path("runs/a"), resolve([]), 1, 3)
+    write_run(Path("runs/b"), resolve(words), 1, 9, data)
+    outcome = cli("report", "runs=runs")
+    assert warning in outcome.err
+    assert "may not be fair" in outcome.out
