@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.words import to_words
+from metacomp.core.words import COLUMN_MARK, to_words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats import headers
 from metacomp.datamodules.formats.delimited import QUOTED, read_rows
@@ -17,6 +17,9 @@ from metacomp.datamodules.formats.text import NOT_TEXT, plain_suffix, read_lines
 PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "hypothesis", "hyp", "generated")
 FEWEST_MISPLACED = 5
 MOST_CHANCE = 0.2
+SHIFTS = (-2, -1, 1, 2)
+LONGEST_SHIFTED = 20
+SPECIAL_TOKENS = ("<pad>", "</s>", "<s>", "<|endoftext|>")
 
 Cells = list[str]
 
@@ -38,7 +41,9 @@ def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> 
 
     for place, side in enumerate(["source", "target"]):
         for (number, _), text, example in zip(rows, column(side) if side in columns else [], examples, strict=False):
-            if _unspaced(text) != _unspaced(expected := example.texts()[place]):
+            expected = example.texts()[place]
+            # Of a source with several columns, one will do.
+            if _unspaced(text) not in map(_unspaced, [expected, *expected.split(COLUMN_MARK)]):
                 raise MetacompError(
                     f"{path}, line {number}: the {side} is '{text[:80]}', where {set_name} has '{expected[:80]}'. "
                     f"Put the rows in the order of {set_name}."
@@ -46,6 +51,7 @@ def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> 
     predictions, targets = column("prediction"), [example.texts()[1] for example in examples]
     if list(columns) == ["prediction"]:
         _check_order(path, predictions, targets)
+        _check_no_stretch_is_shifted(path, [number for number, _ in rows], predictions, targets)
     _warn_of_other_spacing(path, predictions, targets)
     return predictions
 
@@ -54,7 +60,7 @@ def _rows(path: Path, lines: list[str], count: int) -> tuple[list[tuple[int, Cel
     """The rows with their line numbers, and the columns of the prediction and of any source and target."""
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     first = next((line for _, line in filled if not re.fullmatch("sep=.", line)), "")  # Excel may put that first.
-    if plain_suffix(path) in (".jsonl", ".ndjson"):
+    if plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
         records = [(number, _record(line, f"{path}, line {number}")) for number, line in filled]
         names = list(records[0][1]) if records else ["prediction"]
         columns = _named_columns(path, names)
@@ -124,7 +130,29 @@ def _check_order(path: Path, predictions: Sequence[str], targets: Sequence[str])
         )
 
 
+def _check_no_stretch_is_shifted(
+    path: Path, line_numbers: Sequence[int], predictions: Sequence[str], targets: Sequence[str]
+) -> None:
+    """A line that is lost in one place and gained in another moves all those between."""
+    for shift in SHIFTS:
+        in_a_row = 0
+        for row in range(max(0, -shift), min(len(targets), len(targets) - shift)):
+            if targets[row] != targets[row + shift]:
+                in_a_row = in_a_row + 1 if predictions[row] == targets[row + shift] else 0
+            if in_a_row == LONGEST_SHIFTED:
+                raise MetacompError(
+                    f"{path}, line {line_numbers[row]}: the predictions up to here are the targets of the examples "
+                    f"{abs(shift)} line(s) away. Restore the order. "
+                    "If it is right, give a table of source and prediction."
+                )
+
+
 def _warn_of_other_spacing(path: Path, predictions: Sequence[str], targets: Sequence[str]) -> None:
+    for token in SPECIAL_TOKENS:
+        if any(token in guess for guess in predictions) and not any(token in target for target in targets):
+            log.warning(
+                "%s: some predictions hold %s, and so count as wrong. Decode without special tokens.", path, token
+            )
     pairs = zip(predictions, targets, strict=True)
     if nearly := sum(guess != target and _unspaced(guess) == _unspaced(target) for guess, target in pairs):
         log.warning(

@@ -48,6 +48,8 @@ class Split(Splitter):
 def run(arguments: Arguments) -> None:
     places, rest = arguments.partition(["data_dir", "cache_dir"])
     settings = rest.only(Split)
+    if isinstance(settings.layout.source, list):
+        raise MetacompError("split takes a source of one column. Give layout.source one name or number.")
     given = {name for name in ("input", "output_dir", "train", "test", "dataset") if getattr(settings, name)}
     trees: TreeFormat | None = settings.trees
     sets: dict[str, Sequence[Example]]

@@ -1,5 +1,6 @@
 """What a reader must be told before trusting a comparison."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -42,7 +43,11 @@ def _unfinished(comparison: Comparison) -> Iterator[str]:
 def _seeds(comparison: Comparison) -> Iterator[str]:
     for method in comparison.methods:
         if method.duplicates:
-            yield f"{method.name} has several folders for one seed. Each seed is counted once."
+            left_out = ", ".join(os.path.relpath(run.folder.path) for run in method.duplicates)
+            yield (
+                f"{method.name} has several folders for one seed. Each seed is counted once, which leaves out "
+                f"{left_out}. If they are different runs, give each its own seed."
+            )
     seeds = {method.name: sorted(run.seed for run in method.finished) for method in comparison.methods}
     seeds = {name: each for name, each in seeds.items() if each}
     if len({tuple(each) for each in seeds.values()}) > 1:

@@ -73,7 +73,10 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
     tried = {name: len(grid.points) if grid else 1 for name, grid in grids.items()}
     if len(set(tried.values())) > 1:
         listed = "; ".join(f"{name}: {count}" for name, count in tried.items())
-        yield f"The methods had unequal tuning (settings tried: {listed}). A study's trials make it equal."
+        yield (
+            f"The methods had unequal tuning (settings tried: {listed}). To make it equal, give a study trials, "
+            "and each method something to tune."
+        )
     tuned_on_it = [name for name, grid in grids.items() if grid and grid.select_on == sample_of(analysis.set)]
     if tuned_on_it and rest_of(analysis.set) in analysis.sets:
         rest = analysis.title(rest_of(analysis.set))

@@ -8,7 +8,7 @@
     });
     const { query, field, method, count } = form.elements;
     const update = () => {
-      const wanted = [...query.value.matchAll(/"([^"]*[^"\s][^"]*)"|\S+/g)].map(match => spaced(match[1] ?? match[0]));
+      const wanted = [...query.value.replace(/[“”]/g, '"').matchAll(/"([^"]*[^"\s][^"]*)"|\S+/g)].map(match => spaced(match[1] ?? match[0]));
       for (const { item, fields } of items) {
         const texts = fields.filter(([name]) => !field.value || name === field.value).map(([, text]) => text);
         const hasWords = wanted.every(words => texts.some(text => text.includes(words)));
@@ -20,6 +20,12 @@
     form.addEventListener("submit", event => event.preventDefault());
     // After Back, the browser fills the form in again without telling it.
     addEventListener("pageshow", () => setTimeout(update));
+  }
+
+  // On a narrow screen, start with the deciding column in view.
+  for (const head of document.querySelectorAll("th.deciding")) {
+    const box = head.closest(".scroll");
+    box.scrollLeft = head.getBoundingClientRect().right - box.getBoundingClientRect().right;
   }
 
   for (const button of document.querySelectorAll("th button")) {

@@ -1,6 +1,7 @@
 """Starting from the weights of another run, as `trainer.start_from` asks."""
 
 import hashlib
+import logging
 from pathlib import Path
 
 from torch import nn
@@ -15,6 +16,8 @@ from metacomp.lightning_modules import checkpoints
 
 SETTINGS_WITHOUT_SHAPE = ("heads", "layers", "positions", "post_norm", "scale_embeddings")
 """They may change what the weights mean, and leave their shapes alone."""
+
+log = logging.getLogger(__name__)
 
 
 def _donor(run: Run) -> RunFolder:
@@ -68,6 +71,10 @@ def start_vocabulary(run: Run) -> Vocabulary:
 def load_start(model: nn.Module, run: Run) -> None:
     """Tokens that the donor lacks keep their fresh weights."""
     path, vocabulary = _checkpoint(run), start_vocabulary(run)
+    trained_on = (_donor(run).result() or {})["data"]["train"]
+    for name in run.data.corpus.evaluation:
+        if run.data.checksums[name] == trained_on:
+            log.warning("The run that trainer.start_from names was trained on this run's %s set.", name)
     donor = nn.ModuleDict({"model": build_network(run.settings.model, vocabulary)})
     weights = checkpoints.load(path)
     complaint, cure = f"trainer.start_from: {path} does not fit this model", "Give both runs the same model settings."

@@ -154,3 +154,10 @@ def test_the_verdict_says_when_a_lead_may_be_unearned(cli, words, data, warning)
     outcome = cli("report", "runs=runs")
     assert warning in outcome.err
     assert "may not be fair" in outcome.out
+
+
+def test_a_stretch_that_is_off_by_one_line_is_refused(tmp_path):
+    examples = [Example.from_text(f"say {number}", str(number)) for number in range(200)]
+    (tmp_path / "p.txt").write_text("\n".join(map(str, [*range(50), *range(51, 80), 79, *range(80, 200)])))
+    with pytest.raises(MetacompError, match="line 70: the predictions up to here"):
+        read_predictions(tmp_path / "p.txt", examples, "test")

@@ -185,7 +185,7 @@ def test_all_tables_and_figures_of_two_reports_compile_into_one_document(report,
     figures = list(report.glob("figures/*.pdf"))
     assert (len(tables), len(figures)) == (10, 6)
     body = [rf"\input{{{path}}}\clearpage" for path in tables] + [
-        rf"\includegraphics{{{path}}}\par" for path in figures
+        rf"\noindent\includegraphics[width=\linewidth]{{{path}}}\par" for path in figures
     ]
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     Path("all.tex").write_text("\n".join([start, *body, r"\end{document}"]))
@@ -193,6 +193,7 @@ def test_all_tables_and_figures_of_two_reports_compile_into_one_document(report,
         ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"], capture_output=True
     )
     assert compiled.returncode == 0, compiled.stdout.decode(errors="replace")[-2_000:]
+    assert not re.findall(rb"Overfull .hbox \(\d\d+", compiled.stdout)
     labels = re.findall(r"\\newlabel\{(.*?)\}", Path("all.aux").read_text())
     assert len(set(labels)) == len(tables)
 

@@ -89,3 +89,17 @@ def test_a_listed_key_keeps_names_while_it_has_its_old_value(monkeypatch):
     monkeypatch.setitem(ADDED_KEYS, "batch.new", None)
     names = [default_name(config | {"batch": config["batch"] | {"new": value}}) for value in (None, 3)]
     assert default_name(config) == names[0] != names[1]
+
+
+def test_stored_grammars_columns_and_outside_predictions(cli, no_figures, no_training, monkeypatch):
+    shutil.copytree(ROOT / "tests/stored/v1_grammar", ".", dirs_exist_ok=True)
+    commands = json.loads(Path("commands.json").read_text())
+    no_training()
+    monkeypatch.delattr("metacomp.datamodules.augment.grammar.GrammarSamples.generate")
+    for name in "network", "loose", "columns":
+        before = result(name)["metrics"]
+        assert json.loads(cli("evaluate", f"run={name}", "format=json").out) == before
+        assert "complete already" in cli(*commands[name].split()).err
+    Path("network/result.json").unlink()  # Scoring it again reads the augmenter's cache.
+    cli(*commands["network"].split())
+    assert "Other scores 75.0%" in cli("report", "runs=outside").out
