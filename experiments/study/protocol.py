@@ -173,12 +173,13 @@ class Study:
                 seeds["test"] = sorted({*seeds["test"], *self.spec.test_seeds})
                 _count_test(tested, choice)
             grid = [candidate for candidate in entry.candidates if candidate.tuning]
+            ranges = {key: each.model_dump() for key, each in self.spec.method(entry.method).ranges.items()}
             entries.append(
                 {
                     "experiment": entry.experiment,
                     "method": entry.method,
                     "grid": [{"settings": point.settings, "runs": folders(point.tuning)} for point in grid],
-                    "ranges": {key: each.model_dump() for key, each in self.spec.method(entry.method).ranges.items()},
+                    **({"ranges": ranges} if ranges else {}),
                     "chosen": choice.settings if choice else None,
                     "runs": folders(choice.testing) if choice else {},
                     "settings_tested": len(tested),
