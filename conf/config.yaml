@@ -30,6 +30,8 @@ kernel:
   top_k: 1000
   temperature: 4.0
   neighbour_share: 0.5
+  tie_seed: null  # null: of equal scores, the first lines of the training file win
+  filler: true  # false: examples that share nothing are never neighbours
 
 optimizer:
   _target_: metacomp.lightning_modules.optimisation.Adam
@@ -55,6 +57,8 @@ trainer:
   num_nodes: 1
   precision: float32
   threads: null
+  deterministic: true  # false lets a GPU use faster kernels, whose results vary in the last bits
+  jobs_per_gpu: 1  # for the joblib and submitit_local launchers
   log_every: 20
   save_every: 100
 

@@ -45,13 +45,14 @@ def find_neighbours(
     trees: TreeFormat | None = None,
     characters: bool = False,
     threads: int | None = None,
+    tie_seed: int | None = None,
 ) -> Neighbours:
     """Each example's k nearest others, from the cache. The tree kernels need the targets' format in `trees`."""
     if k < 1 or not examples:
         raise MetacompError("Neighbours need at least one example, and k of at least 1.")
     items = kernel_items(kernel, examples, trees, characters)
     folder = Path(cache_dir or default_cache_dir())
-    return cached_neighbours(kernel, items, [example.source for example in examples], k, folder, threads)
+    return cached_neighbours(kernel, items, [example.source for example in examples], k, folder, threads, tie_seed)
 
 
 def comparable_rows(examples: Sequence[Example], originals: int, kernel: Kernel, trees: TreeFormat | None) -> list[int]:

@@ -22,6 +22,9 @@ class Kernel(Settings):
     reads: ClassVar[Literal["source", "target", "tree", "pair"]] = "source"
     """What the items are: the source's words, the target's words, the target's `Tree`, or both sides' words."""
 
+    unrelated: ClassVar[float | None] = None
+    """The score of two items that share nothing, for `kernel.filler=false`: 0 for a cosine, -inf for a distance."""
+
     version: ClassVar[int] = 1
     """Part of the cache's key. Raise it when the scores change through something other than your own Python files."""
 
@@ -43,6 +46,10 @@ class Kernel(Settings):
 
         A subclass may save time by giving minus infinity for the rest.
         """
+        return self.scorer(items)
+
+    def tie_scorer(self, items: Sequence[Any], groups: np.ndarray, k: int) -> Scorer:
+        """Like `top_scorer`, but all the scores that tie with the k-th best must be right too."""
         return self.scorer(items)
 
 

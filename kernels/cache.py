@@ -27,7 +27,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, replacing, write_json
 from metacomp.core.progress import progress
 from metacomp.kernels.base import Kernel
-from metacomp.kernels.top_k import Neighbours, top_k
+from metacomp.kernels.top_k import Neighbours, top_k, top_k_with_random_ties
 
 FORMAT = 1
 MAX_EXAMPLES = 1_000_000
@@ -45,6 +45,7 @@ def cached_neighbours(
     k: int,
     cache_dir: Path,
     threads: int | None = None,
+    tie_seed: int | None = None,
 ) -> Neighbours:
     """Each item's k nearest items, leaving out those with the same source. Parallel jobs build the cache once."""
     if len(items) > MAX_EXAMPLES:
@@ -59,13 +60,15 @@ def cached_neighbours(
     nested = nested_parts(kernel)
     if nested:  # Added only then, so that the first release's caches keep their names.
         key.append(nested)
+    if tie_seed is not None:
+        key.append({"tie_seed": tie_seed})
     cache = _CacheFolder(cache_dir / "neighbours" / digest(key)[:32], shape, code_of(kernel))
     if cache.missing() or cache.saved_code != cache.code:
         cache.path.mkdir(parents=True, exist_ok=True)
         with FileLock(cache.path / "lock"):
             starts = cache.missing()  # Another job may have built it while we waited.
             if starts:
-                _build(cache, starts, kernel, items, groups, threads or cpu_count())
+                _build(cache, starts, kernel, items, groups, threads or cpu_count(), tie_seed)
             elif cache.saved_code != cache.code:
                 cache.save()  # It was built before code was recorded. From now on an edit is noticed.
     return cache.open("r")
@@ -131,7 +134,13 @@ def _checksum(arrays: Neighbours, start: int) -> int:
 
 
 def _build(
-    cache: _CacheFolder, starts: list[int], kernel: Kernel, items: Sequence[Any], groups: np.ndarray, threads: int
+    cache: _CacheFolder,
+    starts: list[int],
+    kernel: Kernel,
+    items: Sequence[Any],
+    groups: np.ndarray,
+    threads: int,
+    tie_seed: int | None,
 ) -> None:
     size, k = cache.shape
     rows_to_do = sum(min(BLOCK_ROWS, size - start) for start in starts)
@@ -139,15 +148,20 @@ def _build(
     if not cache.checksums:
         cache.create()
     arrays = cache.open("r+")
-    score = kernel.top_scorer(items, groups, k)
+    score = kernel.top_scorer(items, groups, k) if tie_seed is None else kernel.tie_scorer(items, groups, k)
     rows_at_once = max(32, SCORES_AT_ONCE // size)
+
+    def best_of(rows: np.ndarray) -> Neighbours:
+        if tie_seed is None:
+            return top_k(score(rows), k, groups[rows], groups)
+        return top_k_with_random_ties(score(rows), k, rows, groups, tie_seed)
 
     def fill(start: int) -> int:
         """Compute the block that starts at this row, and return its checksum."""
         block = np.arange(start, min(start + BLOCK_ROWS, size))
         pieces = max(1, len(block) // rows_at_once)
         for rows in np.array_split(block, pieces):
-            arrays.ids[rows], arrays.scores[rows] = top_k(score(rows), k, groups[rows], groups)
+            arrays.ids[rows], arrays.scores[rows] = best_of(rows)
         return _checksum(arrays, start)
 
     pool = ThreadPoolExecutor(threads)

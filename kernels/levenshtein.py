@@ -14,6 +14,8 @@ from metacomp.kernels.base import Kernel, Scorer, number_words
 
 
 class LevenshteinKernel(Kernel):
+    unrelated = -np.inf
+
     def scorer(self, items: Sequence[Words]) -> Scorer:
         strings = as_code_points(items)
 

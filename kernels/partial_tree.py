@@ -16,6 +16,7 @@ FEATURES_IN_ALL = 2_000_000
 
 class PartialTreeKernel(Kernel):
     reads = "tree"
+    unrelated = 0.0
 
     def scorer(self, items: Sequence[Tree]) -> Scorer:
         forest = Forest.of(items)

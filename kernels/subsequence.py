@@ -17,6 +17,8 @@ FEATURES_IN_ALL = 12_000_000
 
 
 class StringKernel(Kernel):
+    unrelated = 0.0
+
     max_length: Annotated[int, Field(ge=1, le=16)] = 4
 
     def scorer(self, items: Sequence[Words]) -> Scorer:

@@ -34,6 +34,16 @@ def top_k(scores: np.ndarray, k: int, barred: np.ndarray, groups: np.ndarray) ->
     return Neighbours(ids, np.where(found, np.take_along_axis(scores, ids, 1), np.float32(-np.inf)))
 
 
+def top_k_with_random_ties(scores: np.ndarray, k: int, rows: np.ndarray, groups: np.ndarray, seed: int) -> Neighbours:
+    """`top_k` for the scores of these rows. Each row has its own order of ties, so none favours any column."""
+    found = []
+    for row, of_row in zip(rows, scores, strict=True):
+        order = np.random.default_rng([seed, row]).permutation(len(groups))
+        places, best = top_k(of_row[None, order], k, groups[row, None], groups[order])
+        found.append((np.where(places >= 0, order[places], -1).astype(np.int32), best))
+    return Neighbours(*map(np.concatenate, zip(*found, strict=True)))
+
+
 @numba.njit(cache=True, nogil=True)
 def _keys(scores: np.ndarray, barred: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Pack (minus score, column) into integers of the same order, which NumPy selects with vector instructions."""

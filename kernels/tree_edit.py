@@ -12,18 +12,25 @@ from metacomp.kernels.forest import Forest
 
 class TreeEditKernel(Kernel):
     reads = "tree"
+    unrelated = -np.inf
 
     def scorer(self, items: Sequence[Tree]) -> Scorer:
         forest, alone = Forest.of(items), np.arange(len(items))
-        return lambda rows: _nearest(forest, rows, np.full(len(rows), -1), alone, len(items))
+        return lambda rows: _nearest(forest, rows, np.full(len(rows), -1), alone, len(items), False)
 
     def top_scorer(self, items: Sequence[Tree], groups: np.ndarray, k: int) -> Scorer:
         forest = Forest.of(items)
-        return lambda rows: _nearest(forest, rows, groups[rows], groups, k)
+        return lambda rows: _nearest(forest, rows, groups[rows], groups, k, False)
+
+    def tie_scorer(self, items: Sequence[Tree], groups: np.ndarray, k: int) -> Scorer:
+        forest = Forest.of(items)
+        return lambda rows: _nearest(forest, rows, groups[rows], groups, k, True)
 
 
 @numba.njit(cache=True, nogil=True)
-def _nearest(forest: Forest, rows: np.ndarray, barred: np.ndarray, groups: np.ndarray, k: int) -> np.ndarray:
+def _nearest(
+    forest: Forest, rows: np.ndarray, barred: np.ndarray, groups: np.ndarray, k: int, all_ties: bool
+) -> np.ndarray:
     """Widen the radius until k trees lie within it, measuring only the trees whose lower bound does."""
     labels, sizes, offsets = forest
     largest = np.diff(offsets).max()
@@ -32,8 +39,8 @@ def _nearest(forest: Forest, rows: np.ndarray, barred: np.ndarray, groups: np.nd
     for i, row in enumerate(rows):
         a = slice(offsets[row], offsets[row + 1])
         bounds = _lower_bounds(forest, row)
-        wanted, radius = min(k, np.count_nonzero(groups != barred[i])), 0
-        while wanted:
+        wanted, radius = min(k, int(np.count_nonzero(groups != barred[i]))), 0
+        while wanted > 0:
             for j in range(len(groups)):
                 if bounds[j] != radius or groups[j] == barred[i]:
                     continue
@@ -42,7 +49,7 @@ def _nearest(forest: Forest, rows: np.ndarray, barred: np.ndarray, groups: np.nd
                     bounds[j] = _distance(labels[a], sizes[a], labels[b], sizes[b], trees, forests)
                     scores[i, j] = -bounds[j]
                 wanted -= bounds[j] == radius
-                if not wanted:
+                if not wanted and not all_ties:
                     break
             radius += 1
     return scores

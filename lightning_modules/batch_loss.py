@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -36,6 +36,8 @@ class BatchLoss:
     pieces: Sequence[Any]
     seed: int = 0
     across_processes: bool = False
+    _first: list[tuple[Parameters, Parameters]] = field(default_factory=list, init=False, repr=False, compare=False)
+    """The first parameters at which the gradient was found, with that gradient."""
 
     def value(self, theta: Parameters) -> Tensor:
         with self._same_masks(theta), torch.no_grad():
@@ -44,17 +46,29 @@ class BatchLoss:
         return total[LOSS]
 
     def value_and_gradient(self, theta: Parameters) -> tuple[Tensor, Parameters]:
-        theta = _leaves(theta)
+        given, theta = theta, _leaves(theta)
         with self._same_masks(theta):
             losses = (self.function(theta, piece) for piece in self.pieces)
             terms = ({LOSS: loss, **_gradient(loss, theta)} for loss in losses)
             gradient = self._sum(terms, like={LOSS: _scalar_like(theta), **theta})
         value = gradient.pop(LOSS)
+        self._remember(given, gradient)
         return value, gradient
+
+    def gradient(self, theta: Parameters) -> Parameters:
+        """It costs nothing at the parameters that this loss was first differentiated at."""
+        for first_theta, gradient in self._first:
+            if first_theta is theta:
+                return gradient
+        return self.value_and_gradient(theta)[1]
+
+    def _remember(self, theta: Parameters, gradient: Parameters) -> None:
+        if not self._first:
+            self._first.append((theta, gradient))
 
     def linearise(self, theta: Parameters) -> tuple[Tensor, Parameters, HessianProduct]:
         """The value, the gradient, and a function that multiplies one vector by the Hessian."""
-        theta = _leaves(theta)
+        given, theta = theta, _leaves(theta)
 
         def graphs() -> Iterator[Parameters]:
             with self._same_masks(theta), _twice_differentiable():
@@ -68,9 +82,10 @@ class BatchLoss:
         if kept:
             gradient = self._sum(iter(kept), like={LOSS: _scalar_like(theta), **theta})
             value = gradient.pop(LOSS)
+            self._remember(given, gradient)
         else:
             with _twice_differentiable():  # As in `graphs`, or the dropout masks might differ.
-                value, gradient = self.value_and_gradient(theta)
+                value, gradient = self.value_and_gradient(given)
 
         def hessian_product(vector: Parameters) -> Parameters:
             products = (_directional(graph, theta, vector) for graph in kept or graphs())

@@ -16,9 +16,10 @@ from metacomp.core.errors import MetacompError
 from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.batching.order import Stream, generator
 from metacomp.lightning_modules.batch_loss import BatchLoss, Parameters, norm
+from metacomp.lightning_modules.inner_step import inner_step_figures
 from metacomp.lightning_modules.losses import SequenceLoss
 from metacomp.lightning_modules.models.output import as_output
-from metacomp.lightning_modules.objectives import Objective
+from metacomp.lightning_modules.objectives import Maml, Objective, Outcome
 from metacomp.lightning_modules.optimisation import Adam
 
 log = logging.getLogger(__name__)
@@ -50,9 +51,15 @@ class Learner(LightningModule):
         """What the plateau schedule watches; higher is better."""
         self._terms_of_pieces: dict[int, dict[str, Tensor]] = {}
         self._constant_terms: set[str] = set()
+        objective.check_parameters(self.theta())
 
     def theta(self) -> Parameters:
         return {name: value for name, value in self.model.named_parameters() if value.requires_grad}
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        if isinstance(batch, PairedBatch):
+            return batch.sent(device)
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)
 
     def losses(self, batch: PairedBatch) -> tuple[BatchLoss, BatchLoss]:
         """The meta-train and meta-test losses, as functions of the trainable parameters."""
@@ -92,7 +99,7 @@ class Learner(LightningModule):
 
     def _logged_terms(self) -> dict[str, float]:
         """The meta-train loss term by term, over all pieces and processes. Empty if the model adds no term."""
-        pieces = [{name: float(term) for name, term in terms.items()} for terms in self._terms_of_pieces.values()]
+        pieces = [_read(terms) for terms in self._terms_of_pieces.values()]
         if self.trainer.world_size > 1:
             gathered: list[Any] = [None] * self.trainer.world_size
             distributed.all_gather_object(gathered, pieces)
@@ -109,12 +116,13 @@ class Learner(LightningModule):
         start = time.perf_counter()
         theta = self.theta()
         train, test = self.losses(batch)
-        gradient, train_loss, test_loss = self.objective(theta, train, test)
+        outcome = Outcome(*self.objective(theta, train, test))
 
         step = batch.step + 1
-        figures = {"train_loss": float(train_loss), "gradient_norm": float(norm(gradient))}
-        if test_loss is not None:
-            figures["meta_test_loss"] = float(test_loss)
+        measured = {"train_loss": outcome.train_loss, "gradient_norm": norm(outcome.gradient)}
+        if outcome.test_loss is not None:
+            measured["meta_test_loss"] = outcome.test_loss
+        figures = _read(measured)
         if not all(map(math.isfinite, figures.values())):
             terms = ", ".join(f"{name} is {value:.3g}" for name, value in self._logged_terms().items())
             raise MetacompError(
@@ -126,12 +134,14 @@ class Learner(LightningModule):
         figures["lr"] = self.optimizer.rate(batch.step, self.trainer.max_steps, self.dev_scores)
         if step % self.trainer.log_every_n_steps == 0 or step == self.trainer.max_steps:  # type: ignore[attr-defined]
             figures |= self._logged_terms()
-            if test_loss is not None:  # It costs a forward pass, so only when it is logged.
-                figures["inner_gain"] = float(test.value(theta) - test_loss)
+            if isinstance(self.objective, Maml):  # These cost passes, so they are found only when they are logged.
+                figures |= _read(inner_step_figures(theta, train, test, outcome))
+            elif outcome.test_loss is not None:
+                figures["inner_gain"] = float(test.value(theta) - outcome.test_loss)
             figures["step"] = step
             for logger in self.loggers:
                 logger.log_metrics(figures, step)
-        self._update(theta, gradient, figures["gradient_norm"], figures["lr"])
+        self._update(theta, outcome.gradient, figures["gradient_norm"], figures["lr"])
         return figures
 
     def _update(self, theta: Parameters, gradient: Parameters, length: float, rate: float) -> None:
@@ -158,3 +168,11 @@ class Learner(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.dev_scores = checkpoint["dev_scores"]
+
+
+def _read(values: Mapping[str, Tensor]) -> dict[str, float]:
+    """In one copy, since each copy from a GPU waits for all its work."""
+    if not all(isinstance(value, Tensor) for value in values.values()):  # A user's objective may give plain numbers.
+        return {name: float(value) for name, value in values.items()}
+    joined = torch.stack([value.detach().double().reshape(()) for value in values.values()])
+    return dict(zip(values, joined.tolist(), strict=True))

@@ -17,13 +17,13 @@ class SequenceLoss(Settings):
 
     def __call__(self, log_probs: Tensor, target: Tokens) -> Tensor:
         """The summed loss of the N target tokens, given log-probabilities (N, V) or, padded, (B, T, V)."""
-        mask = target.ids != PAD
+        unpadded = target.unpadded()
         if log_probs.dim() == 3:
-            log_probs = log_probs[mask]
-        ids = target.ids[mask, None]  # (N, 1)
+            log_probs = log_probs[unpadded]
+        ids = target.ids[unpadded][:, None]  # (N, 1)
         weights = torch.ones_like(ids, dtype=log_probs.dtype)
         if target.other is not None and target.weight is not None:
-            own, other = target.weight[mask, None].to(weights), target.other[mask, None]
+            own, other = target.weight[unpadded][:, None].to(weights), target.other[unpadded][:, None]
             ids, weights = torch.cat([ids, other], 1), torch.cat([own, (1 - own) * (other != PAD)], 1)  # (N, 2)
         likelihood = (weights * log_probs.gather(1, ids)).sum()
         if not self.label_smoothing:

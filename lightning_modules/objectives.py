@@ -1,11 +1,13 @@
 """Training objectives: the losses of two batches in, the gradient for the optimiser out."""
 
+from collections.abc import Collection
 from typing import ClassVar, Literal, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
+from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.settings import Settings
 from metacomp.lightning_modules.batch_loss import BatchLoss, HessianProduct, Parameters, add, norm
 
@@ -28,6 +30,9 @@ class Objective(Settings):
     def passes(self, accumulates: bool) -> float:
         """What a meta-train example costs, with its partner, in forward passes. A backward pass counts as two."""
         return 6 if self.paired else 3
+
+    def check_parameters(self, names: Collection[str]) -> None:
+        """Refuse, before training, a model whose trainable parameters do not fit the settings."""
 
 
 class Supervised(Objective):
@@ -54,12 +59,27 @@ class Maml(Objective):
     gradient: Literal["exact", "finite_difference", "first_order"] = "exact"
     difference_step: PositiveFloat = 1e-2
     """The length of the move in parameter space, for `finite_difference`."""
+    not_adapted: tuple[str, ...] = ()
+    """Modules or parameters that the inner step leaves as they are. The outer step still trains them."""
 
     def __call__(self, theta: Parameters, train: BatchLoss, test: BatchLoss) -> Outcome:
         train_loss, inner, hessian_times = self._linearise(train, theta)
-        test_loss, outer = test.value_and_gradient(add(theta, inner, -self.inner_lr))
+        test_loss, outer = test.value_and_gradient(add(theta, self._adapted_part(inner), -self.inner_lr))
         # The chain rule through the inner step: d theta' / d theta = I - inner_lr * H.
-        return Outcome(add(add(inner, outer), hessian_times(outer), -self.inner_lr), train_loss, test_loss)
+        curvature = hessian_times(self._adapted_part(outer))
+        return Outcome(add(add(inner, outer), curvature, -self.inner_lr), train_loss, test_loss)
+
+    def _adapted_part(self, vector: Parameters) -> Parameters:
+        left_alone = [name for name in vector for part in self.not_adapted if _belongs(name, part)]
+        return vector | {name: torch.zeros_like(vector[name]) for name in left_alone}
+
+    def check_parameters(self, names: Collection[str]) -> None:
+        for part in self.not_adapted:
+            if not any(_belongs(name, part) for name in names):
+                modules = {name.rpartition(".")[0] or name for name in names}
+                raise MetacompError(
+                    f"objective.not_adapted: the model has no part '{part}'. {suggestion(part, sorted(modules))}"
+                )
 
     def passes(self, accumulates: bool) -> float:
         exact = 15 if accumulates else 12  # With accumulation, the meta-train graph is built twice.
@@ -78,3 +98,7 @@ class Maml(Objective):
             return {name: (moved[name] - gradient[name]) / step for name in theta}
 
         return loss, gradient, hessian_times
+
+
+def _belongs(name: str, part: str) -> bool:
+    return name == part or name.startswith(f"{part}.")

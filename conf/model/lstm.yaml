@@ -1,4 +1,4 @@
-# The LSTM of Conklin et al. 2021.
+# The LSTM of Conklin et al. 2021, with an ordinary decoder. lstm_paper has the authors' own.
 _target_: metacomp.lightning_modules.models.seq2seq.Seq2Seq
 hidden: 256
 embedding: ${.hidden}

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metacomp.core.sending import send
 from metacomp.datamodules.vocabulary import BOS, PAD
 
 NOTHING = -1
@@ -44,6 +45,20 @@ class Tokens(NamedTuple):
         other = None if self.other is None else self.other[index]
         return Tokens(self.ids[index], weight, other)
 
+    def lengths(self) -> Tensor:
+        """Each row's number of tokens (B,), on the CPU."""
+        return (self.ids != PAD).sum(1).cpu()
+
+    def unpadded(self) -> tuple[Tensor, ...]:
+        """An index of the N tokens that are not padding, row after row."""
+        return (self.ids != PAD).nonzero(as_tuple=True)
+
+    def sent(self, device: torch.device) -> "Tokens":
+        """A copy on the device."""
+        copy = _SentTokens(*(None if part is None else send(part, device) for part in self))  # type: ignore[arg-type]
+        copy.known = self.lengths(), tuple(send(part, device) for part in self.unpadded())
+        return copy
+
     def rows(self, rows: Tensor) -> "Tokens":
         """These rows, with no more padding than the longest of them needs."""
         lengths = (self.ids[rows] != PAD).sum(1)
@@ -56,6 +71,18 @@ class Tokens(NamedTuple):
         weight = None if self.weight is None else _shift_right(self.weight, 1)
         other = None if self.other is None else _shift_right(self.other, BOS)
         return Tokens(ids, weight, other)
+
+
+class _SentTokens(Tokens):
+    """They remember where their padding is. To ask a GPU for that would make the CPU wait."""
+
+    known: tuple[Tensor, tuple[Tensor, ...]] | None = None  # A copy with other ids, as `_replace` makes, has none.
+
+    def lengths(self) -> Tensor:
+        return self.known[0] if self.known else super().lengths()
+
+    def unpadded(self) -> tuple[Tensor, ...]:
+        return self.known[1] if self.known else super().unpadded()
 
 
 def _shift_right(values: Tensor, first: int) -> Tensor:
@@ -76,6 +103,9 @@ class Batch(NamedTuple):
     def rows(self, rows: Tensor) -> "Batch":
         return Batch(*(tokens.rows(rows) for tokens in self))
 
+    def sent(self, device: torch.device) -> "Batch":
+        return Batch(*(tokens.sent(device) for tokens in self))
+
 
 class Shard(NamedTuple):
     """This process's part of a batch, in pieces that need not be in memory together."""
@@ -86,12 +116,18 @@ class Shard(NamedTuple):
     tokens: int
     """The number of target tokens in the whole batch."""
 
+    def sent(self, device: torch.device) -> "Shard":
+        return self._replace(pieces=[piece.sent(device) for piece in self.pieces])
+
 
 class PairedBatch(NamedTuple):
     step: int
     train: Shard
     test: Shard | None
     """A partner for each example of `train`, if the objective takes them."""
+
+    def sent(self, device: torch.device) -> "PairedBatch":
+        return PairedBatch(self.step, self.train.sent(device), None if self.test is None else self.test.sent(device))
 
 
 class Sequences:

@@ -82,6 +82,7 @@ class PairedDataModule(LightningDataModule):
                 trees=trees,
                 characters=vocabulary.segmenter.by_character,
                 threads=threads,
+                tie_seed=partners.tie_seed,
             )
         self.pool = Pool(everything, vocabulary, partners, neighbours, compared)
         self.order = self._order(everything, groups)

@@ -15,6 +15,7 @@ class DerivationKernel(Kernel):
     """The cosine of the counts of rules, and of rules within a parent's slot. It is 0 without a derivation."""
 
     reads = "pair"
+    unrelated = 0.0
 
     def scorer(self, items: Sequence[Pair]) -> Scorer:
         derivations = learn_grammar(items).derivations

@@ -65,7 +65,9 @@ def run(arguments: Arguments) -> None:
         _show(_nearest_to_last(examples, items, kernel, options.top), ["score", "source", "target"], options)
         return
     k = settings.kernel.top_k
-    ids, _ = find_neighbours(examples, kernel, k, cache_dir=cache_dir, trees=trees, characters=characters)
+    ids, _ = find_neighbours(
+        examples, kernel, k, cache_dir=cache_dir, trees=trees, characters=characters, tie_seed=settings.kernel.tie_seed
+    )
     log.info("The neighbours of %s examples are in %s.", f"{len(examples):,}", cache_dir / "neighbours")
     if options.statistics:
         _show(neighbour_statistics(examples, ids), ["top", "length", "atoms"], options)

@@ -21,6 +21,7 @@ INCIDENTAL = (
     *("output_dir", "data_dir", "cache_dir", "accept_changed_code", "choices", "unused", "study", "logger"),
     LOOSE_MODEL_KEYS,
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.threads"),
+    *("trainer.deterministic", "trainer.jobs_per_gpu"),
     *("trainer.log_every", "trainer.save_every", "search.batch_tokens"),
 )
 WITH_PATHS = ("dataset", "trainer.start_from")

@@ -25,6 +25,8 @@ class TrainerSettings(Settings):
     precision: Literal["float32", "bfloat16"] = "float32"
     threads: PositiveInt | None = None
     """For each process. None: its share of the cores."""
+    deterministic: bool = True
+    jobs_per_gpu: PositiveInt = 1
 
     @property
     def cuda(self) -> bool:

@@ -12,6 +12,8 @@ from metacomp.experiments.config.composing import Config
 ADDED_KEYS: dict[str, Any] = {
     "dataset.via": None,
     "dataset.source_tokens": None,
+    "kernel.filler": True,
+    "kernel.tie_seed": None,
     "parser._target_": None,
     "trainer.max_examples": None,
     "trainer.max_passes": None,

@@ -50,7 +50,7 @@ def lightning_hardware(trainer: TrainerSettings, gpu: int | None = None) -> dict
         "devices": [gpu] if trainer.cuda else 1,
         "num_nodes": here.processes,
         "strategy": "ddp" if here.processes > 1 else "auto",
-        "deterministic": "warn" if trainer.cuda else None,
+        "deterministic": ("warn" if trainer.deterministic else False) if trainer.cuda else None,
         "plugins": [StartedProcesses(here)],
     }
 

@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from statistics import median
 from typing import Any
 
 from pytorch_lightning import Trainer
@@ -33,6 +34,8 @@ from metacomp.lightning_modules.decoding.predictor import Predictor
 
 Summary = dict[str, Any]
 """What `result.json` says of the training: its steps, checkpoint, parameters, cost and hardware."""
+
+LEAST_INNER_EFFECT = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +106,8 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
     seconds = None if state["step_seconds"] is None else round(state["step_seconds"], 2)
     if steps < prepared.steps:
         log.info("Stopped early at step %d: %d dev scores in a row were no better.", steps, settings.trainer.patience)
+    if trainer.is_global_zero:
+        _warn_if_only_joint(folder)
     if chosen == "average" and trainer.is_global_zero:
         kept = [folder.checkpoint(name) for name in state["kept"]]
         checkpoints.save(checkpoints.average(kept), folder.checkpoint(chosen))
@@ -118,6 +123,16 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
         "cost": spent_in(steps, settings, prepared.data) | {"tokens": state["tokens"], "seconds": seconds},
         "hardware": describe_hardware(settings.trainer.cuda, settings.trainer.processes),
     }
+
+
+def _warn_if_only_joint(folder: RunFolder) -> None:
+    effects = [row["inner_effect"] for row in folder.curves() if "inner_effect" in row]
+    if effects and median(effects) < LEAST_INNER_EFFECT:
+        log.warning(
+            "The inner step changed the gradient by only %.2g%% (the median inner_effect), so this run is nearly "
+            "objective=joint. Try a larger objective.inner_lr.",
+            100 * median(effects),
+        )
 
 
 def _check_kept_checkpoints(folder: RunFolder, state: dict[str, Any]) -> None:

@@ -191,7 +191,10 @@ class RunFolder:
         if not self.curves_path.is_file():
             return []
         try:
-            rows = csv.DictReader(io.StringIO(self.curves_path.read_text(encoding="utf-8-sig")))
+            text = self.curves_path.read_text(encoding="utf-8-sig")
+            if not (self.path / "result.json").is_file():  # A stop may have cut the last line off.
+                text, _, _ = text.rpartition("\n")
+            rows = csv.DictReader(io.StringIO(text))
             return [{key: float(value) for key, value in row.items() if value} for row in rows]
         except (ValueError, TypeError) as error:
             raise MetacompError(f"{self.curves_path} is damaged ({error}). Restore it, or delete it.") from error

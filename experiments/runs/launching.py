@@ -48,7 +48,7 @@ class _Capacity(NamedTuple):
 
     jobs_at_once: int | None = None
     threads: int | None = None
-    share_gpus: bool = False
+    jobs_per_gpu: int | None = None
 
 
 @dataclass
@@ -61,7 +61,9 @@ class _Jobs:
     """The runs themselves, with their data, if the jobs stay in this process."""
     directory: Path
     threads: int | None
-    gpu_locks: Path | None
+    gpu_locks: Path
+    jobs_per_gpu: int | None
+    """None if the jobs do not share out this machine's GPUs."""
     visible_gpus: str | None
     launcher_process: int | None
     """If it is on the jobs' machine."""
@@ -90,13 +92,14 @@ class _Jobs:
 
     @contextmanager
     def _gpu(self) -> Iterator[int | None]:
-        if self.gpu_locks is None:
+        if self.jobs_per_gpu is None:
             yield None
             return
         os.environ.pop(VISIBLE, None)  # Local submitit overwrites it.
         os.environ.update({} if self.visible_gpus is None else {VISIBLE: self.visible_gpus})
-        with free_slot(self.gpu_locks, torch.cuda.device_count()) as slot:
-            yield slot
+        gpus = torch.cuda.device_count()
+        with free_slot(self.gpu_locks, gpus * self.jobs_per_gpu) as slot:
+            yield slot % gpus  # Every GPU has a job before any has two.
 
 
 def _title(config: Config, number: int, count: int) -> str:
@@ -176,7 +179,8 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path, later: S
             built=waiting if launch_config.hydra.runtime.choices["hydra/launcher"] == "basic" else None,
             directory=Path.cwd(),
             threads=capacity.threads,
-            gpu_locks=Path(locks) if capacity.share_gpus else None,
+            gpu_locks=Path(locks),
+            jobs_per_gpu=capacity.jobs_per_gpu,
             visible_gpus=os.environ.get(VISIBLE),
             launcher_process=os.getpid() if capacity.threads else None,
             pace=_pace(waiting, later, launch_config, capacity),
@@ -262,13 +266,14 @@ def _fit_to_machine(launch_config: Any, trainers: Sequence[TrainerSettings]) -> 
         raise MetacompError(
             f"The {kind} launcher cannot run jobs of several processes. Drop it, or set trainer.devices=1."
         )
-    cuda = any(trainer.cuda for trainer in trainers)
+    per_gpu = min((trainer.jobs_per_gpu for trainer in trainers if trainer.cuda), default=None)
     threads = max((trainer.threads or 1 for trainer in trainers), default=1)
-    room = torch.cuda.device_count() if cuda else max(1, cpu_count() // threads)
+    room = torch.cuda.device_count() * per_gpu if per_gpu else max(1, cpu_count() // threads)
     if kind == "submitit_local":  # It starts all the jobs that it is given, so it must be given few.
-        jobs = room if cuda else max(1, min(room, cpu_count() // (launcher.cpus_per_task or 1)))
-        return _Capacity(jobs, max(1, cpu_count() // jobs), cuda)
+        jobs = room if per_gpu else max(1, min(room, cpu_count() // (launcher.cpus_per_task or 1)))
+        return _Capacity(jobs, max(1, cpu_count() // jobs), per_gpu)
     if launcher.n_jobs == 0:
         raise MetacompError("hydra.launcher.n_jobs=0 runs nothing. Give a number of jobs, or -1 for one to a device.")
-    launcher.n_jobs = min(room, max(1, len(trainers)), effective_n_jobs(launcher.n_jobs))
-    return _Capacity(None, max(1, cpu_count() // launcher.n_jobs), cuda)
+    wanted = room if per_gpu and launcher.n_jobs == -1 else effective_n_jobs(launcher.n_jobs)
+    launcher.n_jobs = min(room, max(1, len(trainers)), wanted)
+    return _Capacity(None, max(1, cpu_count() // launcher.n_jobs), per_gpu)

@@ -1,7 +1,5 @@
 """Curves in `metrics.csv`, and optionally in Weights & Biases."""
 
-import csv
-import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,9 +9,9 @@ from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
 from metacomp.core.errors import CutShort
-from metacomp.core.files import write_text
 from metacomp.experiments.config.composing import PATH_KEYS, Config, flatten
 from metacomp.experiments.config.sections import LoggerSettings
+from metacomp.experiments.runs.curves import CurveFile
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.scoring.scores import ScoredSet
 
@@ -86,11 +84,8 @@ def log_report(run: Any, tables: Mapping[str, list[list[str]]], pictures: Mappin
 
 
 class CurveLogger(Logger):
-    """One row for each logged step. A resumed run overwrites the steps that it repeats."""
-
     def __init__(self, folder: RunFolder, wandb_run: Any = None) -> None:
-        self.folder, self.wandb_run = folder, wandb_run
-        self.rows = {int(row["step"]): row for row in folder.curves()}
+        self.file, self.wandb_run = CurveFile(folder), wandb_run
         if wandb_run is not None:
             wandb_run.define_metric("*", step_metric="step")
 
@@ -108,13 +103,6 @@ class CurveLogger(Logger):
     @rank_zero_only
     def log_metrics(self, metrics: dict[str, float], step: int | None = None) -> None:
         assert step is not None
-        self.rows = {at: row for at, row in self.rows.items() if at <= step}
-        self.rows[step] = {"step": step} | self.rows.get(step, {}) | metrics
-        text = io.StringIO()
-        columns = dict.fromkeys(name for row in self.rows.values() for name in row)
-        writer = csv.DictWriter(text, list(columns), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({name: f"{value:.9g}" for name, value in row.items()} for row in self.rows.values())
-        write_text(self.folder.curves_path, text.getvalue())
+        self.file.add(step, metrics)
         if self.wandb_run is not None:
             self.wandb_run.log({**metrics, "step": step})

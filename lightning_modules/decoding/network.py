@@ -115,7 +115,7 @@ class Network(Predictor):
         stepper = self.model if hasattr(self.model, "step") else Recomputing(self.model)
         source = ids.padded(rows).to(self._device)
         longest = [min(search.limit(length), self._longest_target(length)) for length in ids.lengths[rows].tolist()]
-        limits = torch.tensor(longest, device=self._device)
+        limits = torch.tensor(longest)
         if search.beam == 1:
             return [[best] for best in greedy(stepper, source, limits, search.length_penalty)]
         return beam_search(stepper, source, limits, search.beam, search.length_penalty)

@@ -1,4 +1,7 @@
-"""Batched greedy and beam search, for any model that can start and step."""
+"""Batched greedy and beam search, for any model that can start and step.
+
+A step reads from the model's device once, since each read makes the CPU wait. The bookkeeping is on the CPU.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -6,6 +9,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from metacomp.core.sending import send
 from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
 from metacomp.lightning_modules.models.output import as_output
@@ -43,23 +47,33 @@ class Hypothesis(NamedTuple):
 def _next(model: Searchable, previous: Tensor, state: State, limits: Tensor) -> Tensor:
     """Log-probabilities (B, K, V) of the tokens that may come next. A sentence at its limit can only end."""
     log_probs = model.step(previous, state)
-    log_probs[..., [PAD, BOS, UNK]] = -torch.inf
-    log_probs[limits <= state.time, :, UNK:] = -torch.inf
+    for special in PAD, BOS, UNK:
+        log_probs[..., special].fill_(-torch.inf)
+    at_limit = limits <= state.time
+    if at_limit.any():
+        log_probs[..., UNK:].masked_fill_(send(at_limit, log_probs.device)[:, None, None], -torch.inf)
     state.time += 1
     return log_probs
 
 
+def _fetch(scores: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
+    """Both on the CPU, in one copy."""
+    both = torch.stack([scores.double(), ids.double()]).cpu()
+    return both[0].to(scores.dtype), both[1].long()
+
+
 def greedy(model: Searchable, source: Tensor, limits: Tensor, length_penalty: float = 0) -> list[Hypothesis]:
-    state, size = model.start(source), len(source)
-    rows = torch.arange(size, device=source.device)  # The sentences that the state still holds.
+    state, size, device, limits = model.start(source), len(source), source.device, limits.cpu()
+    rows = torch.arange(size)  # The sentences that the state still holds.
     tokens, running = torch.full_like(rows, BOS), torch.ones_like(rows, dtype=torch.bool)
-    written, scores = rows.new_full((size, int(limits.max()) + 1), EOS), torch.zeros(size, device=source.device)
+    written, scores = rows.new_full((size, int(limits.max()) + 1), EOS), torch.zeros(size)
     while alive := int(running.sum()):
         if alive <= 0.8 * len(rows):  # Dropping rows copies the state, so wait until it pays.
             kept = running.nonzero()[:, 0]
-            state.keep(kept, kept)
+            state.keep(send(kept, device), send(kept, device))
             rows, tokens, running = rows[kept], tokens[kept], running[kept]
-        best, tokens = _next(model, tokens[:, None], state, limits[rows])[:, 0].max(-1)
+        log_probs = _next(model, send(tokens[:, None], device), state, limits[rows])
+        best, tokens = _fetch(*log_probs[:, 0].max(-1))
         written[rows, state.time - 1] = tokens
         scores[rows] += torch.where(running, best, 0)
         running &= tokens != EOS
@@ -74,16 +88,17 @@ def beam_search(
     model: Searchable, source: Tensor, limits: Tensor, beam: int, length_penalty: float
 ) -> list[list[Hypothesis]]:
     """Up to `beam` hypotheses for each sentence, best first. A sentence is done when that many have ended."""
-    state, device = model.start(source), source.device
-    rows = torch.arange(len(source), device=device)  # The sentences that are not done.
+    state, device, limits = model.start(source), source.device, limits.cpu()
+    rows = torch.arange(len(source))  # The sentences that are not done.
     finished: list[list[Hypothesis]] = [[] for _ in rows]
     written = rows.new_full((len(rows), 1, 1), BOS)  # (B, K, T); K grows from 1 to `beam`.
-    scores = torch.zeros(len(rows), 1, device=device)  # (B, K)
+    scores = torch.zeros(len(rows), 1)  # (B, K)
     while len(rows):
-        log_probs = _next(model, written[..., -1], state, limits[rows])
+        log_probs = _next(model, send(written[..., -1], device), state, limits[rows])
         _, width, size = log_probs.shape
         # At most half of twice the beam can end, so enough of them continue.
-        totals, picks = (scores[..., None] + log_probs).flatten(1).topk(min(2 * beam, width * size))
+        candidates = (send(scores, device)[..., None] + log_probs).flatten(1)
+        totals, picks = _fetch(*candidates.topk(min(2 * beam, width * size)))
         parents, tokens = picks // size, picks % size
 
         ending = ((tokens == EOS) & totals.isfinite())[:, :beam].nonzero(as_tuple=True)
@@ -92,10 +107,11 @@ def beam_search(
             finished[row].append(Hypothesis(ids, total / state.time**length_penalty))
 
         scores, going = totals.masked_fill(tokens == EOS, -torch.inf).topk(min(beam, totals.shape[1]))
-        wanting = torch.tensor([len(finished[row]) < beam for row in rows.tolist()], device=device)
+        wanting = torch.tensor([len(finished[row]) < beam for row in rows.tolist()])
         kept = (wanting & scores[:, 0].isfinite()).nonzero()[:, 0]
         parents, tokens = parents.gather(1, going)[kept], tokens.gather(1, going)[kept]
-        state.keep((kept[:, None] * width + parents).flatten(), kept if len(kept) < len(rows) else None)
+        hypotheses = (kept[:, None] * width + parents).flatten()
+        state.keep(send(hypotheses, device), send(kept, device) if len(kept) < len(rows) else None)
         written = torch.cat([written[kept[:, None], parents], tokens[..., None]], -1)
         rows, scores = rows[kept], scores[kept]
-    return [sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)[:beam] for hypotheses in finished]
+    return [sorted(ended, key=lambda hypothesis: -hypothesis.score)[:beam] for ended in finished]

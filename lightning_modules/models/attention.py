@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from metacomp.core.sending import send
 from metacomp.lightning_modules.models.ops.dropout import Dropout
 from metacomp.lightning_modules.models.ops.packing import Arrangement, Packing
 from metacomp.lightning_modules.models.relative import RelativePositions
@@ -32,7 +33,7 @@ class AttentionLayout:
 
         self.queries = arrange(queries)
         self.keys = self.queries if keys is queries else arrange(keys)
-        self.biases = [visible(rows).to(like).log() for rows in groups]
+        self.biases = [send(visible(rows).to(like.dtype).log(), like.device) for rows in groups]
 
 
 def _groups(queries: Tensor, keys: Tensor) -> list[Tensor]:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from metacomp.core.sending import send
 from metacomp.datamodules.batching.batch import Tokens
-from metacomp.datamodules.vocabulary import PAD
 
 
 class Embedding(nn.Module):
@@ -28,17 +28,17 @@ class Embedding(nn.Module):
 
     def packed(self, tokens: Tokens) -> Tensor:
         """(B, T) to (N, E)."""
-        mask = tokens.ids != PAD
-        return tokens.select(mask).embed(self)
+        return tokens.select(tokens.unpadded()).embed(self)
 
 
 def sinusoids(positions: Tensor, like: Tensor) -> Tensor:
     """Computed for the positions at hand, so that no length is too long."""
-    return sinusoid_table(torch.arange(int(positions.max()) + 1), like)[positions]
+    return sinusoid_table(torch.arange(int(positions.max()) + 1), like)[send(positions, like.device)]
 
 
 def sinusoid_table(positions: Tensor, like: Tensor) -> Tensor:
     """A row for each position, which may be negative."""
     size = like.shape[-1]
     angles = positions[:, None] * 10_000 ** (-torch.arange(0, size, 2) / size)
-    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :size].to(like)
+    table = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :size]
+    return send(table.to(like.dtype), like.device)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from metacomp.core.sending import send
 from metacomp.lightning_modules.models.ops.dropout import Dropout
 from metacomp.lightning_modules.models.ops.links import (
     Carry,
@@ -52,11 +53,11 @@ def cell_derivative(nodes: Nodes, h: Place) -> Derivative:
     ]
 
 
-def _uniform(*shape: int, hidden: int) -> nn.Parameter:
+def uniform(*shape: int, hidden: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape).uniform_(-(hidden**-0.5), hidden**-0.5))
 
 
-class _TimeMajor:
+class TimeMajor:
     """The tokens of a batch, one time step after another, longest sequence first."""
 
     def __init__(self, packing: Packing, device: torch.device) -> None:
@@ -70,14 +71,16 @@ class _TimeMajor:
 class BidirectionalLayer(nn.Module):
     """The two directions are two lanes that advance together."""
 
-    def __init__(self, inputs: int, hidden: int) -> None:
+    def __init__(self, inputs: int, hidden: int, two_biases: bool = False) -> None:
         super().__init__()
-        self.input = _uniform(2 * 4 * hidden, inputs, hidden=hidden)
-        self.bias = _uniform(2 * 4 * hidden, hidden=hidden)
-        self.recurrent = _uniform(2, hidden, 4 * hidden, hidden=hidden)
+        self.input = uniform(2 * 4 * hidden, inputs, hidden=hidden)
+        self.bias = uniform(2 * 4 * hidden, hidden=hidden)
+        self.recurrent = uniform(2, hidden, 4 * hidden, hidden=hidden)
+        self.state_bias = uniform(2 * 4 * hidden, hidden=hidden) if two_biases else None
 
     def forward(self, x: Tensor, lanes: Arrangement, steps: Steps) -> Tensor:
-        [gates] = lanes.spread(F.linear(x, self.input, self.bias).view(2 * len(x), -1))  # (N, 2, 4H)
+        bias = self.bias if self.state_bias is None else self.bias + self.state_bias
+        [gates] = lanes.spread(F.linear(x, self.input, bias).view(2 * len(x), -1))  # (N, 2, 4H)
         nodes = unroll(partial(self._loop, steps), self._derivative, steps, gates=gates, recurrent=self.recurrent)
         return lanes.gather([nodes["h"]]).view(len(x), -1)  # (N, 2H)
 
@@ -100,29 +103,28 @@ class BidirectionalLayer(nn.Module):
 
 class LstmEncoder(nn.Module):
     @checked
-    def __init__(self, *, embedding: Size, hidden: Size, layers: Size, dropout: Rate) -> None:
-        """`hidden` counts both directions."""
+    def __init__(self, *, embedding: Size, hidden: Size, layers: Size, dropout: Rate, two_biases: bool = False) -> None:
+        """`hidden` counts both directions. PyTorch's LSTM has `two_biases`, whose sum moves twice as far in a step."""
         super().__init__()
         if hidden % 2:
             raise ValueError(f"hidden={hidden} must be even, to be shared by two directions")
         self.embedding, self.hidden, self.dropout = embedding, hidden, Dropout(dropout)
-        self.layers = nn.ModuleList(BidirectionalLayer(hidden if i else embedding, hidden // 2) for i in range(layers))
+        self.layers = nn.ModuleList(
+            BidirectionalLayer(hidden if i else embedding, hidden // 2, two_biases) for i in range(layers)
+        )
 
     def forward(self, x: Tensor, packing: Packing) -> Memory:
-        tokens = _TimeMajor(packing, x.device)
+        tokens = TimeMajor(packing, x.device)
         lanes = Arrangement([torch.stack([2 * tokens.ahead, 2 * tokens.back + 1], 1)], 2 * len(x), x.device)
         for layer in self.layers:
             x = layer(self.dropout(x), lanes, tokens.steps)
         first = packing.places[:, 0]
         ends = torch.stack([2 * (first + packing.lengths - 1), 2 * first + 1], 1)  # Last forward, first backward.
-        return Memory(x, packing, F.embedding(ends.to(x.device), x.view(2 * len(x), -1)).flatten(1))
+        return Memory(x, packing, F.embedding(send(ends, x.device), x.view(2 * len(x), -1)).flatten(1))
 
 
-def decoder_step(
-    weights: Nodes, gates: Tensor, last: Tensor, last_c: Tensor, keys: Tensor, values: Tensor, bias: Tensor
-) -> Nodes:
-    """For B sentences with K hypotheses each. `last` (B, K, 2H) is the fed vector joined to the state."""
-    gates = gates + last @ weights["recurrent"]  # (B, K, 4H)
+def attend(weights: Nodes, gates: Tensor, last_c: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Nodes:
+    """A decoder's step from its gates (B, K, 4H) on, for B sentences with K hypotheses each."""
     h, c = cell(gates, last_c)
     query = (h @ weights["ask"])[:, :, None]  # (B, K, 1, A)
     energy = (matches := keys + query).tanh()  # (B, K, S, A)
@@ -131,16 +133,16 @@ def decoder_step(
     both = torch.cat([h, attention @ values], -1)  # (B, K, 2H)
     combined = both @ weights["combine"]
     return {
-        **{"last": last, "last_c": last_c, "gates": gates, "c": c, "query": query, "matches": matches},
+        **{"last_c": last_c, "gates": gates, "c": c, "query": query, "matches": matches},
         **{"energy": energy, "scores": scores, "attention": attention, "both": both, "combined": combined},
         "fed": combined.tanh(),
     }
 
 
-def decoder_derivative(kept: Tensor, nodes: Nodes) -> Derivative:
+def attend_derivative(kept: Tensor, nodes: Nodes) -> Derivative:
+    """`kept` is the dropout mask of the fed vector."""
     h, context = ("both", 0, 2), ("both", 1, 2)
     return [
-        (Matrix("last", "gates"), "recurrent"),
         *cell_derivative(nodes, h),
         (Matrix(h, "query"), "ask"),
         (Link("query", "matches"), None),
@@ -155,7 +157,17 @@ def decoder_derivative(kept: Tensor, nodes: Nodes) -> Derivative:
     ]
 
 
-def _carried(nodes: Nodes) -> Tensor:
+def decoder_step(weights: Nodes, gates: Tensor, last: Tensor, *rest: Tensor) -> Nodes:
+    """`last` (B, K, 2H) is what the step before has carried over. The `rest` is for `attend`."""
+    return {"last": last, **attend(weights, gates + last @ weights["recurrent"], *rest)}
+
+
+def decoder_derivative(kept: Tensor, nodes: Nodes) -> Derivative:
+    return [(Matrix("last", "gates"), "recurrent"), *attend_derivative(kept, nodes)]
+
+
+def carried(nodes: Nodes) -> Tensor:
+    """The fed vector joined to the state."""
     return torch.cat([nodes["fed"], nodes["both"].chunk(2, -1)[0]], -1)
 
 
@@ -164,21 +176,23 @@ class LstmDecoder(nn.Module):
     def __init__(self, *, embedding: Size, hidden: Size, attention: Size, dropout: Rate) -> None:
         super().__init__()
         self.embedding, self.hidden, self.dropout = embedding, hidden, Dropout(dropout)
-        self.input = _uniform(4 * hidden, embedding, hidden=hidden)
-        self.bias = _uniform(4 * hidden, hidden=hidden)
-        self.recurrent = _uniform(2 * hidden, 4 * hidden, hidden=hidden)  # Of the fed vector, then of the state.
+        self.input = uniform(4 * hidden, embedding, hidden=hidden)
+        self.bias = uniform(4 * hidden, hidden=hidden)
+        self.recurrent = uniform(2 * hidden, 4 * hidden, hidden=hidden)  # Of the fed vector, then of the state.
         self.key = nn.Linear(hidden, attention)
-        self.ask = _uniform(hidden, attention, hidden=hidden)
-        self.score = _uniform(attention, 1, hidden=attention)
-        self.combine = _uniform(2 * hidden, hidden, hidden=2 * hidden)  # Of the state, then of the context.
+        self.ask = uniform(hidden, attention, hidden=hidden)
+        self.score = uniform(attention, 1, hidden=attention)
+        self.combine = uniform(2 * hidden, hidden, hidden=2 * hidden)  # Of the state, then of the context.
 
     def forward(self, x: Tensor, packing: Packing, memory: Memory) -> Tensor:
-        tokens = _TimeMajor(packing, x.device)
+        tokens = TimeMajor(packing, x.device)
         sizes, by_time = tokens.steps.sizes, Arrangement([tokens.ahead[:, None]], len(x), x.device)
         source = Arrangement([memory.packing.places[tokens.order]], len(memory.states), x.device)
         [keys], [values] = source.spread(self.key(memory.states)), source.spread(memory.states)  # (B, S, A), (B, S, H)
         bias, kept = memory.bias(tokens.order)[:, None], self.dropout(self.bias.new_ones(len(x), 1, self.hidden))
-        first = F.pad(memory.summary[tokens.order, None], (0, 0, 0, 0, 0, len(x) - len(keys)))  # Zero after step 0.
+        first = F.pad(
+            memory.summary[send(tokens.order, x.device), None], (0, 0, 0, 0, 0, len(x) - len(keys))
+        )  # Zero after step 0.
 
         def loop(given: Nodes) -> list[Nodes]:
             by_step: list[Nodes] = []
@@ -189,7 +203,7 @@ class LstmDecoder(nn.Module):
                 n = len(gates)
                 nodes = decoder_step(given, gates, last[:n], c[:n], keys, given["values"][:n], bias[:n])
                 nodes["fed"].mul_(mask)
-                last, c = _carried(nodes), nodes["c"]
+                last, c = carried(nodes), nodes["c"]
                 by_step.append(nodes)
             return by_step
 
@@ -198,7 +212,7 @@ class LstmDecoder(nn.Module):
             partial(decoder_derivative, kept),
             tokens.steps,
             gates=F.linear(by_time.spread(self.dropout(x))[0], self.input, self.bias),  # (N, 1, 4H)
-            matches=keys.index_select(0, tokens.rows.to(x.device))[:, None],  # (N, 1, S, A)
+            matches=keys.index_select(0, send(tokens.rows, x.device))[:, None],  # (N, 1, S, A)
             last=F.pad(first, (self.hidden, 0)),
             last_c=first,
             values=values,
@@ -222,5 +236,5 @@ class LstmDecoder(nn.Module):
         nodes = decoder_step(
             self._weights(), F.linear(x, self.input, self.bias), last, c, keys[:, None], values, bias[:, None]
         )
-        state.hypotheses.update(last=_carried(nodes).flatten(0, 1), c=nodes["c"].flatten(0, 1))
+        state.hypotheses.update(last=carried(nodes).flatten(0, 1), c=nodes["c"].flatten(0, 1))
         return nodes["fed"]

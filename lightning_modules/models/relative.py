@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from metacomp.core.sending import send
 from metacomp.lightning_modules.models.embedding import sinusoid_table
 
 
@@ -28,4 +29,4 @@ class RelativePositions(nn.Module):
         by_head = projected.view(len(distances), self.heads, -1).permute(1, 2, 0)  # (H, d, distances)
         by_distance = (queries + self.position_bias.view(self.heads, 1, -1)) @ by_head  # (b, H, T, distances)
         columns = torch.arange(keys) - torch.arange(count)[:, None] + count - 1  # (T, keys)
-        return by_distance.gather(-1, columns.to(queries.device).expand(*queries.shape[:2], -1, -1))
+        return by_distance.gather(-1, send(columns, queries.device).expand(*queries.shape[:2], -1, -1))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from metacomp.datamodules.batching.batch import Batch, Tokens
-from metacomp.datamodules.vocabulary import PAD, UNK, Vocabulary
+from metacomp.datamodules.vocabulary import UNK, Vocabulary
 from metacomp.lightning_modules.models.copying import Copy
 from metacomp.lightning_modules.models.embedding import Embedding
 from metacomp.lightning_modules.models.ops.packing import Memory, Packing
@@ -76,7 +76,7 @@ class Seq2Seq(nn.Module):
     def forward(self, batch: Batch) -> Tensor | ModelOutput:
         """Log-probabilities (N, V) for the N target tokens that are not padding, row after row."""
         memory = self.encode(batch.source)
-        packing = Packing((batch.target.ids != PAD).sum(1))
+        packing = Packing(batch.target.lengths())
         x = self.decoder(self.target.packed(batch.previous), packing, memory)  # (N, D)
         states = HiddenStates(memory, x, packing)
         if self.copy is None:
@@ -92,13 +92,13 @@ class Seq2Seq(nn.Module):
         return {}
 
     def encode(self, source: Tokens) -> Memory:
-        return self.encoder(self.source.packed(source), Packing((source.ids != PAD).sum(1)))
+        return self.encoder(self.source.packed(source), Packing(source.lengths()))
 
     def logits(self, x: Tensor) -> Tensor:
         return F.linear(x, (self.output or self.target).weight)
 
     def start(self, source: Tensor) -> State:
-        memory = self.encode(Tokens(source))
+        memory = self.encode(Tokens(source.cpu()).sent(source.device))  # One read finds the padding.
         state = self.decoder.start(memory)
         if self.copy is not None:
             state.sentences.update(source=source, states=memory.packing.pad(memory.states), bias=memory.bias())

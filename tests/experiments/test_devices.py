@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -23,8 +24,12 @@ from support import (
     weights,
 )
 
+from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.runs import launching
+from metacomp.experiments.runs.devices import lightning_hardware
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.launching import free_slot
+from metacomp.experiments.runs.run import Run
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.objectives import Maml
 
@@ -174,3 +179,38 @@ def test_a_sweep_that_is_killed_outright_leaves_no_worker_behind(cli, toy):
     process.kill()
     process.communicate(timeout=60)  # The pipe stays open while any worker lives.
     assert not list(Path("s").glob("*/result.json"))
+
+
+@pytest.fixture
+def two_pretend_gpus(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_several_jobs_share_each_gpu(cli, toy, two_pretend_gpus, monkeypatch, launcher):
+    """Threads stand in for the launcher's processes."""
+    together, given = Barrier(6), []
+
+    def carry_out(run, threads, gpu, job):
+        given.append(gpu)
+        together.wait(60)
+
+    def instantiate_launcher(self, hydra_context, task_function, config):
+        def launch(jobs, first):
+            with ThreadPoolExecutor(config.hydra.launcher.get("n_jobs", len(jobs))) as pool:
+                list(pool.map(lambda number: task_function(SimpleNamespace(job=first + number)), range(len(jobs))))
+
+        return SimpleNamespace(launch=launch)
+
+    monkeypatch.setattr(launching, "carry_out", carry_out)
+    monkeypatch.setattr(launching.Plugins, "instantiate_launcher", instantiate_launcher)
+    words = *toy, "trainer=gpu", "trainer.jobs_per_gpu=3"
+    runs = [Run(resolve([*words, f"seed={seed}", f"output_dir=s{seed}"])) for seed in range(6)]
+    launching.launch(runs, [f"hydra/launcher={launcher}"], Path("logs"))
+    assert sorted(given) == [0, 0, 0, 1, 1, 1]
+
+
+def test_deterministic_kernels_can_be_turned_off_in_the_same_run(toy, two_pretend_gpus):
+    on, off = (Run(resolve([*toy, "trainer=gpu", f"trainer.deterministic={value}"])) for value in (True, False))
+    assert [lightning_hardware(run.settings.trainer)["deterministic"] for run in (on, off)] == ["warn", False]
+    assert on.identity == off.identity

@@ -4,7 +4,7 @@ import gc
 
 import pytest
 import torch
-from support import MODELS, flat, toy_data, toy_model
+from support import ALL_MODELS, MODELS, flat, toy_data, toy_model
 from torch.autograd import gradcheck, gradgradcheck
 from torch.func import functional_call
 
@@ -47,7 +47,7 @@ def assert_matches_finite_differences(learner, batch):
 
 
 @pytest.mark.parametrize("dropout", [0, 0.2])
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", ALL_MODELS)
 def test_maml_equals_finite_differences(kind, dropout):
     assert_matches_finite_differences(*setting(kind, dropout))
 
@@ -58,7 +58,7 @@ def test_through_mixed_embeddings_a_tied_output_and_copying(kind, noise):
     assert_matches_finite_differences(*setting(kind, 0.1, toy_data(noise=noise), tie_output=True, copy=True))
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", ALL_MODELS)
 def test_with_accumulation_and_frozen_parameters(kind):
     learner, batch = setting(kind, 0.1, toy_data(batching=Batching(size=3, accumulate=2)))
     for parameter in list(learner.parameters())[::3]:

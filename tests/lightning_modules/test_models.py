@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from padded import Padded
-from support import MODELS, commands, toy_data, toy_model
+from support import ALL_MODELS, MODELS, commands, toy_data, toy_model
 from torch.func import functional_call
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -51,7 +51,7 @@ def log_probability(model, source, ids):
 
 
 @pytest.mark.parametrize("copy", [False, True])
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", ALL_MODELS)
 @torch.no_grad()
 def test_a_wide_beam_finds_every_sequence_with_its_training_score(kind, copy):
     vocabulary = Vocabulary.learn([Example.from_text("a b", "a b")])
@@ -66,7 +66,7 @@ def test_a_wide_beam_finds_every_sequence_with_its_training_score(kind, copy):
         assert [h.score for h in written] == pytest.approx([score for score, _ in expected], abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", ALL_MODELS)
 @torch.no_grad()
 def test_beam_one_is_greedy_and_the_cache_can_grow(kind):
     data = toy_data(size=20)
@@ -81,7 +81,7 @@ def test_beam_one_is_greedy_and_the_cache_can_grow(kind):
 
 
 @pytest.mark.parametrize("beam", [1, 3])
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", ALL_MODELS)
 def test_a_prediction_does_not_depend_on_its_batch(kind, beam):
     vocabulary = toy_data().pool.vocabulary
     model, search = toy_model(kind, vocabulary, 0.5, copy=True), Search(beam=beam, length_ratio=2)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from metacomp.core.sending import send
+
 
 class Packing:
     """The place of each of the N tokens of a padded batch (B, T). Its indices live on the CPU."""
@@ -33,7 +35,7 @@ class Packing:
         return Arrangement([self.places], self.size, packed.device).spread(packed)[0]
 
     def pack(self, padded: Tensor) -> Tensor:
-        return padded[self.mask.to(padded.device)]
+        return padded[tuple(send(part, padded.device) for part in self.mask.nonzero(as_tuple=True))]
 
 
 class Memory(NamedTuple):
@@ -45,7 +47,7 @@ class Memory(NamedTuple):
 
     def bias(self, rows: Tensor | slice = slice(None)) -> Tensor:
         """(B, S): zero, or minus infinity at padding."""
-        return self.packing.mask[rows].to(self.states).log()
+        return send(self.packing.mask[rows].to(self.states.dtype).log(), self.states.device)
 
 
 class _Route(NamedTuple):
@@ -61,8 +63,8 @@ class Arrangement:
         origins = torch.cat([block.flatten() for block in blocks])
         filled = (origins >= 0).nonzero()[:, 0]
         back = origins.new_empty(size).index_copy_(0, origins[filled], filled)
-        self.there = _Route(origins.clamp(min=0).to(device), (origins < 0).nonzero()[:, 0].to(device))
-        self.back = _Route(back.to(device), back[:0].to(device))
+        self.there = _Route(send(origins.clamp(min=0), device), send((origins < 0).nonzero()[:, 0], device))
+        self.back = _Route(send(back, device), self.there.holes[:0])
 
     def spread(self, rows: Tensor) -> list[Tensor]:
         moved = _Move.apply(rows, self.there, self.back)
