@@ -1,5 +1,6 @@
 """The second stage of a run: training, or resuming it."""
 
+import gc
 import logging
 import math
 import shutil
@@ -87,7 +88,7 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
     if settings.logger.name == "tensorboard":
         loggers.append(tensorboard.curve_logger(folder, done))
     title, ending = (job.title, job.time_left) if job else ("Training", None)
-    with _quiet_lightning(), progress(title, prepared.steps, done, is_leader(), ending) as advance:
+    with _quiet_lightning(), _old_objects_frozen(), progress(title, prepared.steps, done, is_leader(), ending) as advance:
         checkpointer.advance = advance
         trainer = Trainer(
             **hardware,
@@ -153,6 +154,16 @@ def dev_score(run: Run, network: Predictor) -> float:
         predictions = predict_sets(network, {name: examples}, run.search.model_copy(update={"beam": 1}))[name]
     predicted = PredictedSet(examples, predictions, corpus.database, network)
     return measure(deciding_metric(run.config), metric, predicted).score
+
+
+@contextmanager
+def _old_objects_frozen() -> Iterator[None]:
+    """Keep Python's garbage collector from searching the libraries and the data again and again."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextmanager

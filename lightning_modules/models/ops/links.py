@@ -7,8 +7,9 @@ or a gradient backwards (`pull`), one step at a time and in place.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -30,12 +31,28 @@ class Steps:
     def __init__(self, sizes: list[int], device: torch.device) -> None:
         self.sizes, self.device = sizes, device
 
+    def split(self, tensor: Tensor) -> Sequence[Tensor]:
+        return tensor.split_with_sizes(self.sizes)
+
     @cached_property
     def by_sequence(self) -> Arrangement:
         """From (N, D) to (B, T, D)."""
         rows, sizes = torch.arange(self.sizes[0])[:, None], torch.tensor(self.sizes)
         starts = torch.tensor([0, *accumulate(self.sizes[:-1])])
         return Arrangement([torch.where(rows < sizes, starts + rows, -1)], sum(self.sizes), self.device)
+
+
+class Views:
+    """Each place of some nodes, whole and step by step. Views cost as much as small sums, so each is made once."""
+
+    def __init__(self, nodes: Nodes, steps: Steps) -> None:
+        self.steps = steps
+        self.whole = whole = cache(lambda place: at(nodes, place))
+        self.by_step = cache(lambda place: steps.split(whole(place)))
+
+
+Operands = Sequence[Sequence[Any]]
+"""The source, the target and the factor, each as a list with an entry for each step."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +62,10 @@ class Link:
     source: Place
     target: Place
 
-    def by_step(self, source: Tensor, target: Tensor, factor: Tensor, steps: Steps) -> Sequence[Sequence[Tensor]]:
-        """The arguments of `push` and `pull`, as three lists with an entry for each step."""
-        factors = [factor] * len(steps.sizes) if factor is None else factor.split(steps.sizes)
-        return source.split(steps.sizes), target.split(steps.sizes), factors
+    def by_step(self, views: Views, factor: Tensor) -> Operands:
+        """The arguments of `push` and `pull`."""
+        factors = [factor] * len(views.steps.sizes) if factor is None else views.steps.split(factor)
+        return views.by_step(self.source), views.by_step(self.target), factors
 
     def push(self, source: Tensor, target: Tensor, factor: Tensor) -> None:
         target.add_(source)
@@ -64,10 +81,12 @@ class Link:
 class Carry(Link):
     """The next step's target += source."""
 
-    def by_step(self, source: Tensor, target: Tensor, factor: Tensor, steps: Steps) -> Sequence[Sequence[Tensor]]:
-        going_on = [*steps.sizes[1:], 0]
-        cuts = [count for size, kept in zip(steps.sizes, going_on, strict=True) for count in (kept, size - kept)]
-        return source.split(cuts)[::2], target[steps.sizes[0] :].split(going_on), [factor] * len(going_on)
+    def by_step(self, views: Views, factor: Tensor) -> Operands:
+        sizes, going_on = views.steps.sizes, [*views.steps.sizes[1:], 0]
+        steps = zip(views.by_step(self.source), sizes, going_on, strict=True)
+        sources = [rows if kept == size else rows[:kept] for rows, size, kept in steps]
+        targets = views.by_step(self.target)
+        return sources, [*targets[1:], targets[0][:0]], [factor] * len(sizes)
 
 
 class Scale(Link):
@@ -101,10 +120,11 @@ class Softmax(Link):
 class Matrix(Link):
     """target += source @ factor, with one matrix (K, M), or one for each lane (lanes, K, M)."""
 
-    def by_step(self, source: Tensor, target: Tensor, factor: Tensor, steps: Steps) -> Sequence[Sequence[Tensor]]:
-        source, target = self._rows(source, target, factor)
-        sizes = [size * source.shape[-2] // sum(steps.sizes) for size in steps.sizes]
-        return source.split(sizes, -2), target.split(sizes, -2), [factor] * len(sizes)
+    def by_step(self, views: Views, factor: Tensor) -> Operands:
+        source, target = self._rows(views.whole(self.source), views.whole(self.target), factor)
+        rows_of_a_token = source.shape[-2] // sum(views.steps.sizes)
+        sizes = [size * rows_of_a_token for size in views.steps.sizes]
+        return source.split_with_sizes(sizes, -2), target.split_with_sizes(sizes, -2), [factor] * len(sizes)
 
     def push(self, source: Tensor, target: Tensor, factor: Tensor) -> None:
         if factor.dim() == 2:
@@ -128,8 +148,8 @@ class Matrix(Link):
 class SequenceMatrix(Matrix):
     """target += source @ factor, with one matrix for each sequence (B, K, M), and one lane."""
 
-    def by_step(self, source: Tensor, target: Tensor, factor: Tensor, steps: Steps) -> Sequence[Sequence[Tensor]]:
-        return source.split(steps.sizes), target.split(steps.sizes), [factor[:size] for size in steps.sizes]
+    def by_step(self, views: Views, factor: Tensor) -> Operands:
+        return views.by_step(self.source), views.by_step(self.target), [factor[:size] for size in views.steps.sizes]
 
     def factor_gradient(self, source: Tensor, target: Tensor, factor: Tensor, steps: Steps) -> Tensor:
         [source], [target] = (steps.by_sequence.spread(each[:, 0]) for each in (source, target))

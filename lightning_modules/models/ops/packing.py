@@ -82,7 +82,8 @@ class _Move(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, there: _Route, back: _Route) -> Tensor:
         ctx.routes = back, there
-        return rows.index_select(0, there.origins).index_fill_(0, there.holes, 0)
+        moved = rows.index_select(0, there.origins)
+        return moved.index_fill_(0, there.holes, 0) if len(there.holes) else moved
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]

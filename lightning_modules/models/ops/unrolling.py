@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from metacomp.lightning_modules.models.ops.links import Link, Nodes, Steps, at
+from metacomp.lightning_modules.models.ops.links import Link, Nodes, Steps, Views, at
 
 Derivative = Sequence[tuple[Link, Tensor | str | None]]
 """One step's links in the order of computation, each with its factor or the name of the weight that is its factor."""
@@ -37,7 +37,8 @@ class _Unroll(torch.autograd.Function):
     def forward(ctx: Any, about: Any, *tensors: Tensor) -> tuple[Tensor, ...]:
         loop, derivative, steps, given_names, names = about
         given = dict(zip(given_names, tensors, strict=True))
-        by_step = loop(given)
+        with torch.inference_mode():  # Its many small operations are cheaper without autograd's bookkeeping.
+            by_step = loop(given)
         names.extend(by_step[0])
         values = tuple(torch.cat([nodes[name] for nodes in by_step]) for name in names)
         weights = {name: tensor for name, tensor in given.items() if name not in names}
@@ -74,10 +75,8 @@ class _Sweep(torch.autograd.Function):
             for (name, shape), seed in zip(shapes.items(), seeds, strict=True)
         }
         moves = [link.pull if backwards else link.push for link in links]
-        arguments = [
-            zip(*link.by_step(at(nodes, link.source), at(nodes, link.target), factor, steps), strict=True)
-            for link, factor in zip(links, factors, strict=True)
-        ]
+        views = Views(nodes, steps)
+        arguments = [zip(*link.by_step(views, factor), strict=True) for link, factor in zip(links, factors, strict=True)]
         work = [call for step in zip(*arguments, strict=True) for call in zip(moves, step, strict=True)]
         for move, operands in reversed(work) if backwards else work:
             move(*operands)
