@@ -4,7 +4,7 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 
-.PHONY: demo install test lint tables
+.PHONY: demo install test lint tables gpu-check
 
 demo: install
 	$(BIN)/python run.py
@@ -22,6 +22,9 @@ lint: $(VENV)/.installed-lint
 
 tables: install
 	$(BIN)/python benchmarks/tables.py
+
+gpu-check: $(VENV)/.installed-test $(VENV)/.installed-benchmarks
+	$(BIN)/python benchmarks/gpu_check.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

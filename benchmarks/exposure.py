@@ -34,6 +34,8 @@ if __name__ == "__main__":
     if "gen" not in corpus.evaluation or pool.neighbours is None:
         sys.exit(__doc__)
     partners, (ids, scores) = pool.partners, pool.neighbours
+    if not partners.filler:
+        sys.exit("This script counts filler, and the run has kernel.filler=false.")
     chance = softmax(scores / partners.temperature, axis=1)
     near, filler = (
         partners.neighbour_share * np.bincount(ids.ravel(), weights.ravel(), len(ids))

@@ -52,7 +52,7 @@ class PaddedTransformer(nn.Module):
 
     def decode(self, x: Tensor, memory: Tensor, summary: Tensor, padding: Tensor) -> Tensor:
         x = self.dropout(x + positions(x) if self.positions else x)
-        future = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool).triu(1)
+        future = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool, device=x.device).triu(1)
         for layer in self.layers:
             x = layer(x, memory, tgt_mask=future, memory_key_padding_mask=padding)
         return self.norm(x)
@@ -75,7 +75,7 @@ class PaddedLstmEncoder(nn.Module):
         return theirs
 
     def encode(self, x: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
-        states, (last, _) = self.lstm(pack_padded_sequence(self.dropout(x), (~padding).sum(1), True, False))
+        states, (last, _) = self.lstm(pack_padded_sequence(self.dropout(x), (~padding).sum(1).cpu(), True, False))
         return pad_packed_sequence(states, True)[0], torch.cat([last[-2], last[-1]], 1)
 
 
@@ -119,7 +119,7 @@ class Padded(nn.Module):
             kinds.get(type(m), PaddedTransformer)(m, dropout) for m in (model.encoder, model.decoder)
         )
         self.output = nn.Linear(*model.output.weight.shape[::-1], bias=False)
-        self.to(model.output.weight.dtype)
+        self.to(model.output.weight)
         zeros = {name: 0 * value.requires_grad_(False) for name, value in self.named_parameters() if "bias_hh" in name}
         self.load_state_dict(self.translate(model.state_dict()) | zeros)
 

@@ -33,7 +33,8 @@ def ours(run: PreparedNetwork, objective: Objective, noise: Noise | None = None)
 
     def step(number: int) -> None:
         run.data.noise, run.data.paired, theta = noise or Noise(), objective.paired, learner.theta()
-        for name, gradient in objective(theta, *learner.losses(run.data.batch(number))).gradient.items():
+        batch = run.data.batch(number).sent(learner.device)
+        for name, gradient in objective(theta, *learner.losses(batch)).gradient.items():
             theta[name].grad = gradient.contiguous()
         optimizer.step()
         optimizer.zero_grad()
@@ -48,8 +49,9 @@ def through_higher(run: PreparedNetwork) -> Step:
     inner, outer = torch.optim.SGD(trainable, 1e-3), torch.optim.Adam(trainable)
 
     def step(number: int) -> None:
-        batch = run.data.batch(number)
+        batch = run.data.batch(number).sent(run.learner.device)
         with (
+            torch.backends.cudnn.flags(enabled=False),
             sdpa_kernel(SDPBackend.MATH),
             higher.innerloop_ctx(model, inner, copy_initial_weights=False) as (patched, sgd),
         ):

@@ -107,3 +107,8 @@ def toy(tmp_path):
     """Overrides for a run of a second or so, on files in the working folder."""
     write_toy_files(tmp_path)
     return TINY
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metacomp.core.sending import send
+from metacomp.datamodules.batching.sending import send
 from metacomp.datamodules.vocabulary import BOS, PAD
 
 NOTHING = -1

@@ -25,11 +25,11 @@ class Published(NamedTuple):
 
 def published(config: Config) -> Published | None:
     choices = config["choices"]
-    method = choices["kernel"] if choices["objective"] == "maml" else choices["objective"]
+    method = choices["kernel"] if choices["objective"] in ("maml", "maml_paper") else choices["objective"]
     if choices["augment"] != "none":
-        method = f"{choices['augment']}+{method}"
+        method = f"{choices['augment'].removesuffix('_scan')}+{method}"
     dataset = yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes()).get(choices["dataset"], {})
-    figure = dataset.get(choices["model"], {}).get(method)
+    figure = dataset.get(choices["model"].removesuffix("_paper"), {}).get(method)
     if not figure:
         return None
     groups = {"dataset", "model", "objective", "augment", "kernel"} & set(used_choices(config))

@@ -88,7 +88,11 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
     if settings.logger.name == "tensorboard":
         loggers.append(tensorboard.curve_logger(folder, done))
     title, ending = (job.title, job.time_left) if job else ("Training", None)
-    with _quiet_lightning(), _old_objects_frozen(), progress(title, prepared.steps, done, is_leader(), ending) as advance:
+    with (
+        _quiet_lightning(),
+        _old_objects_frozen(),
+        progress(title, prepared.steps, done, is_leader(), ending) as advance,
+    ):
         checkpointer.advance = advance
         trainer = Trainer(
             **hardware,

@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from metacomp.core.sending import send
 from metacomp.datamodules.batching.batch import Batch, Tokens
+from metacomp.datamodules.batching.sending import send
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
 from metacomp.lightning_modules.models.output import as_output
 from metacomp.lightning_modules.models.state import State

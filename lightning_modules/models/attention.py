@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.core.sending import send
+from metacomp.datamodules.batching.sending import send
 from metacomp.lightning_modules.models.ops.dropout import Dropout
 from metacomp.lightning_modules.models.ops.packing import Arrangement, Packing
 from metacomp.lightning_modules.models.relative import RelativePositions

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.core.sending import send
 from metacomp.datamodules.batching.batch import Tokens
+from metacomp.datamodules.batching.sending import send
 
 
 class Embedding(nn.Module):

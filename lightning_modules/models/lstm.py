@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.core.sending import send
+from metacomp.datamodules.batching.sending import send
 from metacomp.lightning_modules.models.ops.dropout import Dropout
 from metacomp.lightning_modules.models.ops.links import (
     Carry,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metacomp.core.sending import send
+from metacomp.datamodules.batching.sending import send
 from metacomp.lightning_modules.models.lstm import TimeMajor, attend, attend_derivative, carried, decoder_step, uniform
 from metacomp.lightning_modules.models.ops.links import Matrix, Nodes, Scale
 from metacomp.lightning_modules.models.ops.packing import Arrangement, Memory, Packing

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from metacomp.core.sending import send
+from metacomp.datamodules.batching.sending import send
 from metacomp.lightning_modules.models.embedding import sinusoid_table
 
 

@@ -78,6 +78,14 @@ def test_each_finished_study_has_a_readme_and_a_table():
         assert f"(../benchmarks/results/{name}/README.md)" in MANUAL
 
 
+@pytest.mark.parametrize("name", sorted({path.stem for path in RESULTS.glob("*.yaml")} - set(SECTIONS)))
+def test_an_unfinished_study_composes_and_means_the_runs_that_it_has(name):
+    study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
+    meant = {run.folder.path for run in study.tuning_runs + study.possible_test_runs}
+    assert len(meant) == len(study.tuning_runs + study.possible_test_runs)
+    assert {path.parent for path in (RESULTS / name).rglob("result.json")} <= meant
+
+
 @pytest.mark.parametrize("name", SECTIONS)
 def test_a_study_file_still_means_the_runs_that_are_kept(name):
     study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from support import (
-    MODELS,
+    ALL_MODELS,
     PROGRAM,
     assert_it_learned,
     flat,
@@ -33,8 +33,7 @@ from metacomp.experiments.runs.run import Run
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.objectives import Maml
 
-gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-two_gpus = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")
+two_gpus = [pytest.mark.gpu, pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")]
 
 # Fifteen examples make shards of eight and seven. A large inner step makes a wrong one show.
 UNEVEN = ["batch.size=15", "model.dropout=0", "objective.inner_lr=0.1", "trainer.log_every=1"]
@@ -134,24 +133,35 @@ def test_jobs_that_run_together_get_different_devices(tmp_path):
         assert sorted(pool.map(job, range(6))) == [0, 0, 1, 1, 2, 2]
 
 
-@gpu
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.gpu
+@pytest.mark.parametrize("kind", ALL_MODELS)
 def test_a_gpu_gives_the_cpus_gradient(kind):
-    from pytorch_lightning.utilities import move_data_to_device
-
     data = toy_data()
     learner, gradients = Learner(toy_model(kind, data.pool.vocabulary, copy=True).double(), Maml(inner_lr=0.05)), []
     for device in "cpu", "cuda":
-        losses = learner.to(device).losses(move_data_to_device(data.batch(0), device))
+        losses = learner.to(device).losses(data.batch(0).sent(torch.device(device)))
         gradients.append(flat(learner.objective(learner.theta(), *losses).gradient).cpu())
     torch.testing.assert_close(*gradients)
 
 
-@gpu
+@pytest.mark.gpu
 @pytest.mark.parametrize("trainer", ["gpu", "mixed"])
 def test_training_on_a_gpu(cli, toy, trainer):
     cli(*toy, f"trainer={trainer}", "model=hybrid_small", "noise=seqmix", "search.beam=2", "output_dir=run")
     assert result("run")["hardware"]["device"] == torch.cuda.get_device_name()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("kind", ALL_MODELS)
+def test_a_gradient_makes_a_real_gpu_wait_for_nothing(kind):
+    data = toy_data()
+    learner = Learner(toy_model(kind, data.pool.vocabulary, dropout=0.1), Maml()).cuda()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        outcome = learner.objective(learner.theta(), *learner.losses(data.batch(0).sent(learner.device)))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert flat(outcome.gradient).isfinite().all()
 
 
 def test_a_kernel_that_is_not_used_makes_no_second_run(cli, toy):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from metacomp.core.sending import send
+from metacomp.datamodules.batching.sending import send
 
 
 class Packing:

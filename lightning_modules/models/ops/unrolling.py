@@ -76,7 +76,9 @@ class _Sweep(torch.autograd.Function):
         }
         moves = [link.pull if backwards else link.push for link in links]
         views = Views(nodes, steps)
-        arguments = [zip(*link.by_step(views, factor), strict=True) for link, factor in zip(links, factors, strict=True)]
+        arguments = [
+            zip(*link.by_step(views, factor), strict=True) for link, factor in zip(links, factors, strict=True)
+        ]
         work = [call for step in zip(*arguments, strict=True) for call in zip(moves, step, strict=True)]
         for move, operands in reversed(work) if backwards else work:
             move(*operands)
