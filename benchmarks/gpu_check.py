@@ -3,7 +3,7 @@
 python benchmarks/gpu_check.py             writes benchmarks/results/gpu/<the GPU's name>.json
 python benchmarks/gpu_check.py rehearse    tries this script on the CPU at a toy size, and only prints the record
 
-It runs from a clone, and needs pytest and higher.
+It runs from a clone, and needs pytest, hypothesis and higher. With no network, set METACOMP_DATA for MCD1 and COGS.
 """
 
 import json
@@ -23,6 +23,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / ".dev"))  # So that metacomp need not be installed.
 
+GPU_TESTS = "tests/experiments/test_devices.py"  # The other files need more libraries.
 MOST_SECONDS = {"tests": 220, "steps": 110, "run": 120}
 PAPERS_SIZE = {"lstm": ["experiment=scan_mcd1_lstm"], "transformer": ["experiment=cogs_transformer"]}
 TOY_SIZE = {kind: ["dataset=scan_jump", f"model={kind}_small", "batch.size=4"] for kind in PAPERS_SIZE}
@@ -48,7 +49,10 @@ def call(part: str, *arguments: str, check: bool = True) -> str:
 
 def run_tests(device: str, scratch: Path) -> Record:
     report = scratch / "tests.xml"
-    print(call("tests", "-m", "pytest", "-q", "-m", "gpu", f"--junitxml={report}", check=False), file=sys.stderr)
+    print(
+        call("tests", "-m", "pytest", "-q", "-m", "gpu", GPU_TESTS, f"--junitxml={report}", check=False),
+        file=sys.stderr,
+    )
     outcomes = {}
     for case in ElementTree.parse(report).iter("testcase"):
         kinds = [kind for kind in ("failure", "error", "skipped") if case.find(kind) is not None]

@@ -172,7 +172,8 @@ class Learner(LightningModule):
 
 def _read(values: Mapping[str, Tensor]) -> dict[str, float]:
     """In one copy, since each copy from a GPU waits for all its work."""
-    if not all(isinstance(value, Tensor) for value in values.values()):  # A user's objective may give plain numbers.
+    devices = {getattr(value, "device", None) for value in values.values()}
+    if len(devices) != 1 or None in devices:  # A user's objective may give plain numbers, or tensors from elsewhere.
         return {name: float(value) for name, value in values.items()}
-    joined = torch.stack([value.detach().double().reshape(()) for value in values.values()])
+    joined = torch.stack([value.detach().reshape(()) for value in values.values()])
     return dict(zip(values, joined.tolist(), strict=True))

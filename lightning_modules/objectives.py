@@ -77,9 +77,10 @@ class Maml(Objective):
         for part in self.not_adapted:
             if not any(_belongs(name, part) for name in names):
                 modules = {name.rpartition(".")[0] or name for name in names}
-                raise MetacompError(
-                    f"objective.not_adapted: the model has no part '{part}'. {suggestion(part, sorted(modules))}"
+                cure = (
+                    "Use model=lstm_paper, or objective=maml." if part == "decoder.cell" else suggestion(part, modules)
                 )
+                raise MetacompError(f"objective.not_adapted: the model has no part '{part}'. {cure}")
 
     def passes(self, accumulates: bool) -> float:
         exact = 15 if accumulates else 12  # With accumulation, the meta-train graph is built twice.

@@ -48,7 +48,9 @@ class _Operations(TorchDispatchMode):
         if not given_there and not ends_there:
             return operation(*args, **kwargs)
 
-        is_mixed = given_there and any(not isinstance(tensor, OnDevice) and tensor.dim() for tensor in tensors)
+        is_mixed = given_there and any(
+            not isinstance(tensor, OnDevice) and (tensor.dim() or kind is aten.stack) for tensor in tensors
+        )
         if kind is aten._to_copy:
             waits = given_there != ends_there and (given_there or not kwargs.get("non_blocking"))
         elif kind in INDEXING:

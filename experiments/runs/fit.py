@@ -7,7 +7,7 @@ import shutil
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from statistics import median
 from typing import Any
 
@@ -37,6 +37,7 @@ Summary = dict[str, Any]
 """What `result.json` says of the training: its steps, checkpoint, parameters, cost and hardware."""
 
 LEAST_INNER_EFFECT = 0.02
+STEPS_OF_A_LONG_RUN = 300
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
     title, ending = (job.title, job.time_left) if job else ("Training", None)
     with (
         _quiet_lightning(),
-        _old_objects_frozen(),
+        _old_objects_frozen() if prepared.steps - done >= STEPS_OF_A_LONG_RUN else nullcontext(),
         progress(title, prepared.steps, done, is_leader(), ending) as advance,
     ):
         checkpointer.advance = advance
@@ -163,6 +164,7 @@ def dev_score(run: Run, network: Predictor) -> float:
 @contextmanager
 def _old_objects_frozen() -> Iterator[None]:
     """Keep Python's garbage collector from searching the libraries and the data again and again."""
+    gc.collect()  # Or an earlier run's model would be frozen too. Only a long run earns this back.
     gc.freeze()
     try:
         yield

@@ -256,6 +256,8 @@ def _fit_to_machine(launch_config: Any, trainers: Sequence[TrainerSettings]) -> 
     if started_outside():
         raise MetacompError("Each process that torchrun or srun started would repeat the sweep. Start it once.")
     kind, launcher = launch_config.hydra.runtime.choices["hydra/launcher"], launch_config.hydra.launcher
+    if kind not in ("joblib", "submitit_local") and any(trainer.jobs_per_gpu > 1 for trainer in trainers):
+        log.warning("trainer.jobs_per_gpu does nothing with the %s launcher. Add hydra/launcher=joblib.", kind)
     if kind not in ("basic", "joblib", "submitit_local"):
         return _Capacity()  # The jobs run elsewhere, and are checked there.
     for trainer in trainers:

@@ -56,9 +56,10 @@ def _next(model: Searchable, previous: Tensor, state: State, limits: Tensor) -> 
     return log_probs
 
 
-def _fetch(scores: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
+def _fetch(scores: Tensor, ids: Tensor, most_id: int) -> tuple[Tensor, Tensor]:
     """Both on the CPU, in one copy."""
-    both = torch.stack([scores.double(), ids.double()]).cpu()
+    exact_for_both = torch.promote_types(scores.dtype, torch.float32) if most_id < 2**24 else torch.float64
+    both = torch.stack([scores.to(exact_for_both), ids.to(exact_for_both)]).cpu()
     return both[0].to(scores.dtype), both[1].long()
 
 
@@ -73,7 +74,7 @@ def greedy(model: Searchable, source: Tensor, limits: Tensor, length_penalty: fl
             state.keep(send(kept, device), send(kept, device))
             rows, tokens, running = rows[kept], tokens[kept], running[kept]
         log_probs = _next(model, send(tokens[:, None], device), state, limits[rows])
-        best, tokens = _fetch(*log_probs[:, 0].max(-1))
+        best, tokens = _fetch(*log_probs[:, 0].max(-1), most_id=log_probs.shape[-1])
         written[rows, state.time - 1] = tokens
         scores[rows] += torch.where(running, best, 0)
         running &= tokens != EOS
@@ -98,7 +99,7 @@ def beam_search(
         _, width, size = log_probs.shape
         # At most half of twice the beam can end, so enough of them continue.
         candidates = (send(scores, device)[..., None] + log_probs).flatten(1)
-        totals, picks = _fetch(*candidates.topk(min(2 * beam, width * size)))
+        totals, picks = _fetch(*candidates.topk(min(2 * beam, width * size)), most_id=width * size)
         parents, tokens = picks // size, picks % size
 
         ending = ((tokens == EOS) & totals.isfinite())[:, :beam].nonzero(as_tuple=True)

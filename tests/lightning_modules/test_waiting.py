@@ -14,7 +14,7 @@ from metacomp.datamodules.vocabulary import EOS
 from metacomp.lightning_modules.decoding.search import beam_search, greedy
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models.relative import RelativePositions
-from metacomp.lightning_modules.objectives import Joint, Maml, Supervised
+from metacomp.lightning_modules.objectives import Joint, Maml, Outcome, Supervised
 from metacomp.lightning_modules.optimisation import Adam
 
 
@@ -128,3 +128,15 @@ def test_sent_tokens_with_other_ids_forget_their_padding():
     assert (weight, other) == (None, None)
     assert changed.lengths().tolist() == [1, 2]
     assert ids[changed.unpadded()].tolist() == [4, 4, 5]
+
+
+def test_an_objective_may_give_plain_numbers_and_no_test_loss():
+    class Terse(Maml):
+        def __call__(self, *given):
+            gradient, loss, _ = super().__call__(*given)
+            return Outcome(gradient, loss.item())
+
+    data = toy_data()
+    _, figures = take_step(Learner(model_of("lstm", data), Terse()), data.batch(0), torch.device("cpu"), log_every=1)
+    assert figures["train_loss"] > 0
+    assert "inner_effect" not in figures
