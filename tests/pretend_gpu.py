@@ -91,5 +91,6 @@ def pretending():
     """Gives a list, to which each operation that waits adds its name."""
     waits, autocast = [], torch.autocast
     on_the_cpu = patch("torch.autocast", lambda _, *args, **kwargs: autocast("cpu", *args, **kwargs))
-    with on_the_cpu, _Constructors(), _Operations(waits):
+    no_inference_mode = patch("torch.inference_mode", torch.no_grad)  # It does not work with wrapped tensors.
+    with on_the_cpu, no_inference_mode, _Constructors(), _Operations(waits):
         yield waits
