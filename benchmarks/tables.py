@@ -81,6 +81,7 @@ PUBLISHED = {
 
 # Optional: a probe's title. A probe's name is its runs' folder name without the seed.
 PROBE_TITLES = {
+    "scan_mcd1-lstm_paper-supervised-11eafcec": "Supervised, the authors' LSTM",
     "longer": "Supervised, 8,000 steps",
     "larger_step": "Uni-MAML, `inner_lr=0.05`",
     "paper_model": "SeqMix, their model, 15 epochs",
