@@ -11,10 +11,10 @@ demo: install
 
 install: $(VENV)/.installed
 
-test: $(VENV)/.installed-test
+test: $(VENV)/.installed-checks
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-lint: $(VENV)/.installed-lint
+lint: $(VENV)/.installed-checks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,15 +23,22 @@ lint: $(VENV)/.installed-lint
 tables: install
 	$(BIN)/python benchmarks/tables.py
 
-gpu-check: $(VENV)/.installed-test $(VENV)/.installed-benchmarks
+gpu-check: $(VENV)/.installed-checks $(VENV)/.installed-benchmarks
 	$(BIN)/python benchmarks/gpu_check.py
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.torch: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet "$(TORCH)"
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.torch
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-%: $(VENV)/.installed
+$(VENV)/.installed-checks: $(VENV)/.torch
+	$(BIN)/pip install --quiet --editable ".[test,lint]"
+	touch $@
+
+$(VENV)/.installed-%: $(VENV)/.torch
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
