@@ -42,6 +42,7 @@ HEADLINES = {
     "mcd1_paper": "SCAN MCD1, the DG-MAML paper's LSTM, untuned",
     "cogs_small": "Variable-free COGS gen, small Transformer, untuned, ± s.d.",
     "jump": "SCAN jump, small LSTM",
+    "jump_paper": "SCAN jump, the SeqMix paper's LSTM",
     "geoquery": "GeoQuery SQL query split, small LSTM",
     "multi30k": "Multi30k BLEU, small Transformer",
 }
@@ -50,10 +51,6 @@ HEADLINES = {
 REMARKS = {
     "mcd1_paper": (None, "published: 27.4 and 47.6"),
     "cogs_small": ("cogs_probes", "the baseline with twice the steps: {longer}"),
-    "jump": (
-        "jump_probes",
-        "one seed of the SeqMix paper's model: {paper_model} with SeqMix, {paper_model_plain} without",
-    ),
 }
 
 # Optional: a column of published figures. The report adds its own only where the settings are the paper's.
@@ -84,8 +81,6 @@ PROBE_TITLES = {
     "scan_mcd1-lstm_paper-supervised-11eafcec": "Supervised, the authors' LSTM",
     "longer": "Supervised, 8,000 steps",
     "larger_step": "Uni-MAML, `inner_lr=0.05`",
-    "paper_model": "SeqMix, their model, 15 epochs",
-    "paper_model_plain": "No SeqMix, their model, 15 epochs",
     "small_regularised": "SeqMix, our small model with their dropout and embedding size, embeddings scaled",
     "scan_mcd1-lstm_small-supervised-geca-69a30797": "GECA, `augment.size=2`",
 }

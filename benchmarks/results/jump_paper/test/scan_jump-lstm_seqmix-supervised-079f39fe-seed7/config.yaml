@@ -1,9 +1,10 @@
-seed: 0
+seed: 7
 dataset:
   trees: null
   tokens: words
   bpe_size: 10000
-  _target_: metacomp.datamodules.scan.Scan
+  via: null
+  _target_: metacomp.datamodules.datasets.scan.Scan
   name: scan_jump
   split: jump
 kernel:
@@ -11,6 +12,8 @@ kernel:
   top_k: 1000
   temperature: 4.0
   neighbour_share: 0.5
+  tie_seed: null
+  filler: true
   similarity:
     _target_: metacomp.kernels.levenshtein.LevenshteinKernel
 optimizer:
@@ -30,11 +33,17 @@ optimizer:
 trainer:
   max_steps: null
   max_epochs: 15
+  max_examples: null
+  max_passes: null
+  patience: null
+  start_from: null
   accelerator: auto
   devices: 1
   num_nodes: 1
   precision: float32
-  threads: 1
+  threads: null
+  deterministic: true
+  jobs_per_gpu: 1
   log_every: 20
   save_every: 100
 batch:
@@ -59,6 +68,9 @@ evaluation:
   every_epochs: 3
   checkpoint: last
   average: 5
+metric:
+  exact_match:
+    _target_: metacomp.experiments.scoring.metrics.ExactMatch
 model:
   _target_: metacomp.lightning_modules.models.seq2seq.Seq2Seq
   hidden: 512
@@ -83,14 +95,17 @@ model:
 objective:
   _target_: metacomp.lightning_modules.objectives.Supervised
 noise:
-  _target_: metacomp.datamodules.noise.Noise
+  _target_: metacomp.datamodules.batching.noise.Noise
 augment:
-  _target_: metacomp.datamodules.geca.Augmentation
+  _target_: metacomp.datamodules.augment.base.Augmenter
+parser:
+  _target_: null
 logger:
   name: csv
 choices:
   experiment: scan_jump_seqmix
   logger: csv
+  parser: none
   augment: none
   noise: none
   kernel: levenshtein
@@ -99,3 +114,9 @@ choices:
   dataset: scan_jump
   optimizer: polynomial
   trainer: auto
+study:
+  name: jump_paper
+  method: Supervised
+  phase: test
+unused:
+- kernel
