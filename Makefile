@@ -11,10 +11,10 @@ demo: install
 
 install: $(VENV)/.installed
 
-test: $(VENV)/.installed-checks
+test: $(VENV)/.installed-test,lint
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-lint: $(VENV)/.installed-checks
+lint: $(VENV)/.installed-test,lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,7 +23,7 @@ lint: $(VENV)/.installed-checks
 tables: install
 	$(BIN)/python benchmarks/tables.py
 
-gpu-check: $(VENV)/.installed-checks $(VENV)/.installed-benchmarks
+gpu-check: $(VENV)/.installed-test,lint $(VENV)/.installed-benchmarks
 	$(BIN)/python benchmarks/gpu_check.py
 
 $(VENV)/.torch: pyproject.toml
@@ -33,10 +33,6 @@ $(VENV)/.torch: pyproject.toml
 
 $(VENV)/.installed: $(VENV)/.torch
 	$(BIN)/pip install --quiet --editable .
-	touch $@
-
-$(VENV)/.installed-checks: $(VENV)/.torch
-	$(BIN)/pip install --quiet --editable ".[test,lint]"
 	touch $@
 
 $(VENV)/.installed-%: $(VENV)/.torch
