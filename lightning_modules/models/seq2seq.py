@@ -50,6 +50,7 @@ class Seq2Seq(nn.Module):
         tie_output: bool = False,
         scale_embeddings: bool = False,
         xavier_embeddings: bool = False,
+        output_bias: bool = False,
         **shared: Any,
     ) -> None:
         """`shared` holds the sizes that the encoder and the decoder refer to, and the fields of a subclass."""
@@ -61,10 +62,12 @@ class Seq2Seq(nn.Module):
             raise ValueError(f"the encoder's width {encoder.hidden} must equal the decoder's, {decoder.hidden}")
         if tie_output and decoder.embedding != decoder.hidden:
             raise ValueError("tie_output needs embeddings as wide as the decoder")
+        if tie_output and output_bias:
+            raise ValueError("a tied output layer has no bias. Set tie_output or output_bias to false")
         self.source = Embedding(len(vocabulary.source), encoder.embedding, scale_embeddings, xavier_embeddings)
         self.target = Embedding(len(vocabulary.target), decoder.embedding, scale_embeddings, xavier_embeddings)
         self.encoder, self.decoder = encoder, decoder
-        self.output = None if tie_output else nn.Linear(decoder.hidden, len(vocabulary.target), bias=False)
+        self.output = None if tie_output else nn.Linear(decoder.hidden, len(vocabulary.target), bias=output_bias)
         self.copy = Copy(vocabulary, decoder.hidden) if copy else None
 
     @classmethod
@@ -95,7 +98,9 @@ class Seq2Seq(nn.Module):
         return self.encoder(self.source.packed(source), Packing(source.lengths()))
 
     def logits(self, x: Tensor) -> Tensor:
-        return F.linear(x, (self.output or self.target).weight)
+        if self.output is None:
+            return F.linear(x, self.target.weight)
+        return F.linear(x, self.output.weight, self.output.bias)
 
     def start(self, source: Tensor) -> State:
         memory = self.encode(Tokens(source.cpu()).sent(source.device))  # One read finds the padding.

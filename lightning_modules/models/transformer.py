@@ -111,14 +111,19 @@ class _Stack(nn.Module):
         return self.dropout(x + sinusoids(positions, x) if self.positions else x)
 
 
+def lead_with_summary(words: Packing, device: torch.device) -> tuple[Packing, Arrangement]:
+    """The packing with one more token ahead of each source, and its two parts: those tokens, and the words."""
+    packing = Packing(words.lengths + 1)
+    return packing, Arrangement([packing.places[:, 0], packing.places[:, 1:][words.mask]], packing.size, device)
+
+
 class TransformerEncoder(_Stack):
     """A learned CLS token leads the source, and its state is the summary."""
 
     cross = False
 
     def forward(self, x: Tensor, words: Packing) -> Memory:
-        packing = Packing(words.lengths + 1)
-        parts = Arrangement([packing.places[:, 0], packing.places[:, 1:][words.mask]], packing.size, x.device)
+        packing, parts = lead_with_summary(words, x.device)
         x = self.placed(parts.gather([self.summary.expand(len(words.lengths), -1), x]), packing.positions)  # (N + B, D)
         layout = AttentionLayout(packing, packing, self.heads, causal=False, like=x)
         for layer in self.at_each_depth():
