@@ -20,6 +20,7 @@ from metacomp.datamodules.formats.writers import as_tsv
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.lightning_modules.models.lstm import LstmDecoder, LstmEncoder
 from metacomp.lightning_modules.models.paper_decoder import PaperDecoder
+from metacomp.lightning_modules.models.paper_transformer import PaperTransformerDecoder, PaperTransformerEncoder
 from metacomp.lightning_modules.models.seq2seq import Seq2Seq
 from metacomp.lightning_modules.models.transformer import TransformerDecoder, TransformerEncoder
 
@@ -27,7 +28,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("METACOMP_DATA") or ROOT.parent / "shared" / "data").resolve()
 PROGRAM = [sys.executable, str(ROOT / "run.py")]
 MODELS = ["lstm", "transformer", "hybrid"]
-ALL_MODELS = [*MODELS, "paper"]
+ALL_MODELS = [*MODELS, "paper", "paper_transformer"]
 
 FILES = ["dataset=files", "dataset.train=train.tsv", "dataset.dev=dev.tsv", "dataset.test=test.tsv"]
 # In about a second it learns the toy files in part, so its predictions are some right and some wrong.
@@ -79,6 +80,10 @@ def toy_model(kind, vocabulary, dropout=0.0, hidden=8, **options):
     decoder = TransformerDecoder(**stack, positions=True) if kind == "transformer" else LstmDecoder(**lstm, attention=5)
     if kind == "paper":
         encoder, decoder = LstmEncoder(**lstm, layers=2, two_biases=True), PaperDecoder(**lstm, attention=5)
+    if kind == "paper_transformer":
+        encoder = PaperTransformerEncoder(**stack, positions=True)
+        decoder = PaperTransformerDecoder(**stack, positions=False)
+        options["output_bias"] = True
     model = Seq2Seq(vocabulary=vocabulary, encoder=encoder, decoder=decoder, **options)
     with torch.no_grad():  # So that no gain is exactly 1 and no bias exactly 0.
         for parameter in model.parameters():

@@ -1,4 +1,4 @@
-# The Transformer of Conklin et al. 2021. Theirs has no positions on the target.
+# The Transformer of Conklin et al. 2021. It has no positions on the target. transformer_paper has the authors' other details.
 _target_: metacomp.lightning_modules.models.seq2seq.Seq2Seq
 hidden: 256
 layers: 2
