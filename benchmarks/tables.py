@@ -40,6 +40,7 @@ RESULTS = ROOT / "benchmarks" / "results"
 HEADLINES = {
     "mcd1_small": "SCAN MCD1, small LSTM, tuned",
     "mcd1_paper": "SCAN MCD1, the DG-MAML paper's LSTM, untuned",
+    "cogs_paper": "COGS gen, the DG-MAML paper's Transformer, ± s.d.",
     "cogs_small": "Variable-free COGS gen, small Transformer, untuned, ± s.d.",
     "jump": "SCAN jump, small LSTM",
     "jump_paper": "SCAN jump, the SeqMix paper's LSTM",
@@ -50,6 +51,7 @@ HEADLINES = {
 # Optional: a remark at the end of a study's headline row. Braces name a probe in the folder, and become its score.
 REMARKS = {
     "mcd1_paper": (None, "published: 27.4 and 47.6"),
+    "cogs_paper": (None, "published baseline: 58.6 ± 3.7"),
     "cogs_small": ("cogs_probes", "the baseline with twice the steps: {longer}"),
 }
 
@@ -227,7 +229,7 @@ def headline_table(kept: Path) -> list[Row]:
         on = main_set(baseline)
         others = ", ".join(f"{method['Method']} {method[on]}" for method in methods)
         if study in REMARKS:
-            others += f" ({remark(study, kept)})"
+            others = f"{others} ({remark(study, kept)})".lstrip()
         rows.append({"Task and model": title, "Seeds": baseline["Runs"], "Supervised": baseline[on], "Others": others})
     return rows
 
