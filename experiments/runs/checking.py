@@ -46,7 +46,7 @@ def check_sweep(runs: Sequence[Run]) -> None:
     check_runs(runs)
     for run in _one_of_each(runs, "dataset", "model"):
         if run.settings.is_network:
-            check_settings_are_read(build_network(run.settings.model, run.data.vocabulary), run.config)
+            _check_network(run, runs)
         else:
             build_predictor(run.settings.model)
     for run in runs:
@@ -54,6 +54,16 @@ def check_sweep(runs: Sequence[Run]) -> None:
             start_vocabulary(run)  # This finds the run to start from.
     for run in _one_of_each(runs, "dataset"):
         display.data_summary(run.data.summary)
+
+
+def _check_network(run: Run, runs: Sequence[Run]) -> None:
+    """Build this run's model once, and check it against the objective of each run that shares it."""
+    model = build_network(run.settings.model, run.data.vocabulary)
+    check_settings_are_read(model, run.config)
+    trainable = [name for name, value in model.named_parameters() if value.requires_grad]
+    for other in runs:
+        if all(other.config[section] == run.config[section] for section in ("dataset", "model")):
+            other.settings.objective.check_parameters(trainable)
 
 
 def _one_of_each(runs: Sequence[Run], *sections: str) -> list[Run]:

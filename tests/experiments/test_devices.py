@@ -14,6 +14,7 @@ from support import (
     ALL_MODELS,
     PROGRAM,
     assert_it_learned,
+    commands,
     flat,
     predictions,
     result,
@@ -30,6 +31,8 @@ from metacomp.experiments.runs.devices import lightning_hardware
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.launching import free_slot
 from metacomp.experiments.runs.run import Run
+from metacomp.lightning_modules.decoding.network import Network
+from metacomp.lightning_modules.decoding.predictor import Search
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.objectives import Maml
 
@@ -145,10 +148,29 @@ def test_a_gpu_gives_the_cpus_gradient(kind):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("beam", [1, 2])
+@pytest.mark.parametrize("kind", ALL_MODELS)
+def test_a_gpu_gives_the_cpus_predictions(kind, beam):
+    vocabulary, sources = toy_data().pool.vocabulary, [example.source for example in commands(8)]
+    model, words, scores = toy_model(kind, vocabulary, copy=True).double(), [], []
+    for device in "cpu", "cuda":
+        found = Network(model.to(device), vocabulary).predict(sources, Search(beam=beam))
+        words.append([[each.text for each in ranked] for ranked in found])
+        scores.append([each.score for ranked in found for each in ranked])
+    assert words[1] == words[0]
+    assert scores[1] == pytest.approx(scores[0], rel=1e-5)
+    assert len(set(scores[0])) >= len(sources)
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("trainer", ["gpu", "mixed"])
-def test_training_on_a_gpu(cli, toy, trainer):
-    cli(*toy, f"trainer={trainer}", "model=hybrid_small", "noise=seqmix", "search.beam=2", "output_dir=run")
+@pytest.mark.parametrize("model", ["hybrid_small", "transformer_paper", "lstm_paper"])
+def test_training_on_a_gpu(cli, toy, model, trainer):
+    words = "noise=seqmix", "search.beam=2", "optimizer.lr=0.01", "trainer.log_every=1", "output_dir=run"
+    cli(*toy, f"trainer={trainer}", f"model={model}", *words)
     assert result("run")["hardware"]["device"] == torch.cuda.get_device_name()
+    first, *_, last = (row["train_loss"] for row in RunFolder(Path("run")).curves())
+    assert last < 0.8 * first
 
 
 @pytest.mark.gpu
@@ -162,6 +184,11 @@ def test_a_gradient_makes_a_real_gpu_wait_for_nothing(kind):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert flat(outcome.gradient).isfinite().all()
+
+
+def test_a_sweep_checks_each_objective_against_its_model_before_it_starts(cli, toy):
+    cli(*toy, "-m", "objective=supervised,maml_paper,joint", "output_dir=s", fails="has no part 'decoder.cell'")
+    assert not list(Path("s").glob("*/config.yaml"))
 
 
 def test_a_kernel_that_is_not_used_makes_no_second_run(cli, toy):
