@@ -10,6 +10,7 @@ from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.costs import mean_cost
 from metacomp.experiments.report.runs import Grid, Group
+from metacomp.experiments.runs.inner_effect import only_joint_warning
 from metacomp.experiments.scoring.base import MetricInfo
 from metacomp.experiments.study.manifest import describe
 
@@ -25,7 +26,8 @@ def unfairness(analysis: Analysis) -> list[str]:
 
 
 def doubtful_choices(analysis: Analysis) -> list[str]:
-    return [text for grid in analysis.comparison.grids for text in (*_ties(analysis, grid), *_edges(grid))]
+    of_tuning = [text for grid in analysis.comparison.grids for text in (*_ties(analysis, grid), *_edges(grid))]
+    return [*of_tuning, *_idle_inner_steps(analysis)]
 
 
 def _networks(analysis: Analysis) -> list[Group]:
@@ -116,6 +118,12 @@ def _least_gain(metric: MetricInfo, score: float) -> float:
         return 0.01 * abs(score)
     errors = 1 - score if metric.higher_is_better else score
     return min(0.01, max(errors / 5, 0.001))
+
+
+def _idle_inner_steps(analysis: Analysis) -> Iterator[str]:
+    for method in _networks(analysis):
+        if warning := only_joint_warning(method.name, [run.folder for run in method.finished]):
+            yield warning
 
 
 def _ties(analysis: Analysis, grid: Grid) -> Iterator[str]:

@@ -8,7 +8,6 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from statistics import median
 from typing import Any
 
 from pytorch_lightning import Trainer
@@ -23,6 +22,7 @@ from metacomp.experiments.runs.cluster import is_leader
 from metacomp.experiments.runs.cost import sooner, spent_in
 from metacomp.experiments.runs.devices import describe_hardware, lightning_hardware
 from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.inner_effect import only_joint_warning
 from metacomp.experiments.runs.pace import Job
 from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor
 from metacomp.experiments.runs.run import Run
@@ -36,7 +36,6 @@ from metacomp.lightning_modules.decoding.predictor import Predictor
 Summary = dict[str, Any]
 """What `result.json` says of the training: its steps, checkpoint, parameters, cost and hardware."""
 
-LEAST_INNER_EFFECT = 0.02
 STEPS_OF_A_LONG_RUN = 300
 
 log = logging.getLogger(__name__)
@@ -112,8 +111,8 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
     seconds = None if state["step_seconds"] is None else round(state["step_seconds"], 2)
     if steps < prepared.steps:
         log.info("Stopped early at step %d: %d dev scores in a row were no better.", steps, settings.trainer.patience)
-    if trainer.is_global_zero:
-        _warn_if_only_joint(folder)
+    if trainer.is_global_zero and (warning := only_joint_warning("this run", [folder])):
+        log.warning("%s", warning)
     if chosen == "average" and trainer.is_global_zero:
         kept = [folder.checkpoint(name) for name in state["kept"]]
         checkpoints.save(checkpoints.average(kept), folder.checkpoint(chosen))
@@ -129,16 +128,6 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
         "cost": spent_in(steps, settings, prepared.data) | {"tokens": state["tokens"], "seconds": seconds},
         "hardware": describe_hardware(settings.trainer.cuda, settings.trainer.processes),
     }
-
-
-def _warn_if_only_joint(folder: RunFolder) -> None:
-    effects = [row["inner_effect"] for row in folder.curves() if "inner_effect" in row]
-    if effects and median(effects) < LEAST_INNER_EFFECT:
-        log.warning(
-            "The inner step changed the gradient by only %.2g%% (the median inner_effect), so this run is nearly "
-            "objective=joint. Try a larger objective.inner_lr.",
-            100 * median(effects),
-        )
 
 
 def _check_kept_checkpoints(folder: RunFolder, state: dict[str, Any]) -> None:

@@ -135,6 +135,17 @@ def test_a_baseline_that_is_still_improving_is_named(cli, last, warns):
     assert ("was still improving" in err, "unequal" in err) == (warns, False)
 
 
+@pytest.mark.parametrize(("middle", "warns"), [(0.015, True), (0.025, False)])
+def test_a_maml_that_is_only_joint_is_named(cli, middle, warns):
+    write_run(Path("runs/plain"), resolve(["objective=supervised"]), 1, 3)
+    for seed, effect in enumerate([0.001, middle, 0.9]):
+        write_run(Path("runs", str(seed)), resolve(["objective=maml"]), seed, 3)
+        Path("runs", str(seed), "metrics.csv").write_text(f"step,inner_effect\n1,{effect}\n")
+    said = [line for line in cli("report", "runs=runs").err.splitlines() if "nearly objective=joint" in line]
+    assert len(said) == warns
+    assert all("only 1.5%" in line and "so objective=maml" in line for line in said)
+
+
 def test_shuffled_predictions_are_refused_where_many_targets_are_equal(tmp_path):
     test = scan.generate("turn_left")[1]
     guesses = [example.texts()[1] for example in test]
