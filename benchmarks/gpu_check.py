@@ -3,7 +3,8 @@
 python benchmarks/gpu_check.py             writes benchmarks/results/gpu/<the GPU's name>.json
 python benchmarks/gpu_check.py rehearse    tries this script on the CPU at a toy size, and only prints the record
 
-It runs from a clone, and needs pytest, hypothesis and higher. With no network, set METACOMP_DATA for MCD1 and COGS.
+It runs from a clone, and needs metacomp's dependencies, pytest, hypothesis and higher.
+With no network, set METACOMP_DATA for MCD1 and COGS.
 """
 
 import json
@@ -15,6 +16,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from datetime import date
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -24,10 +27,11 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / ".dev"))  # So that metacomp need not be installed.
 
 GPU_TESTS = "tests/experiments/test_devices.py"  # The other files need more libraries.
-MOST_SECONDS = {"tests": 220, "steps": 110, "run": 120}
+MOST_SECONDS = {"tests": 200, "step": 80, "run": 90}  # There is a step for each of two models.
 PAPERS_SIZE = {"lstm": ["experiment=scan_mcd1_lstm"], "transformer": ["experiment=cogs_transformer"]}
 TOY_SIZE = {kind: ["dataset=scan_jump", f"model={kind}_small", "batch.size=4"] for kind in PAPERS_SIZE}
 ROUNDS = 10
+MOST_DISTANCE = 1e-6  # From the gradient of `higher`.
 
 Record = dict[str, Any]
 
@@ -61,16 +65,17 @@ def run_tests(device: str, scratch: Path) -> Record:
     return {"passed": some_ran and set(outcomes.values()) <= {"passed", "skipped"}, "outcomes": outcomes}
 
 
-def time_steps(device: str, scratch: Path) -> Record:
-    return {"passed": True, **json.loads(call("steps", __file__, "--steps", device))}
+def check_step(kind: str, device: str, scratch: Path) -> Record:
+    record = json.loads(call("step", __file__, "--step", kind, device))
+    return {"passed": record["distance_from_higher"] < MOST_DISTANCE, **record}
 
 
-def measure_steps(device: str) -> Record:
+def measure_step(kind: str, device: str) -> Record:
     """Both sides use deterministic kernels, as a run does by default, and then the faster ones."""
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
     import torch
     from measuring import in_turns, ratio, training
-    from steps import Step, ours, through_higher
+    from steps import Step, distance_from_higher, ours, through_higher
 
     from metacomp.lightning_modules.objectives import Maml
 
@@ -81,17 +86,16 @@ def measure_steps(device: str) -> Record:
 
         return whole_step
 
-    record = {}
-    for kind, words in (PAPERS_SIZE if device == "cuda" else TOY_SIZE).items():
-        run = training(*words, "kernel=uniform")
-        run.learner.to(device)
-        works = {"exact": to_its_end(ours(run, Maml())), "higher": to_its_end(through_higher(run))}
-        for deterministic in True, False:
-            torch.use_deterministic_algorithms(deterministic, warn_only=True)
-            times = in_turns(works, ROUNDS)
-            figures = {f"{name}_seconds": round(median(each), 4) for name, each in times.items()}
-            name = f"{kind}, deterministic={deterministic}"
-            record[name] = figures | {"speed_up": round(ratio(times, "higher", "exact"), 2)}
+    sizes = PAPERS_SIZE if device == "cuda" else TOY_SIZE
+    run = training(*sizes[kind], "kernel=uniform")
+    run.learner.to(device)
+    record: Record = {"distance_from_higher": distance_from_higher(run)}
+    works = {"exact": to_its_end(ours(run, Maml())), "higher": to_its_end(through_higher(run))}
+    for deterministic in True, False:
+        torch.use_deterministic_algorithms(deterministic, warn_only=True)
+        times = in_turns(works, ROUNDS)
+        figures = {f"{name}_seconds": round(median(each), 4) for name, each in times.items()}
+        record[f"deterministic={deterministic}"] = figures | {"speed_up": round(ratio(times, "higher", "exact"), 2)}
     return record
 
 
@@ -118,12 +122,21 @@ def attempt(part: Callable[[str, Path], Record], device: str, scratch: Path) -> 
     return record | {"seconds": round(time.monotonic() - start)}
 
 
+def check_libraries() -> None:
+    try:
+        for module in "pytest", "hypothesis", "steps", "metacomp.experiments.api":
+            import_module(module)
+    except ModuleNotFoundError as error:
+        sys.exit(f"{error.name} is not installed. Run `make gpu-check`, which installs all that this needs.")
+
+
 def main(arguments: list[str]) -> None:
-    if arguments[:1] == ["--steps"]:
-        print(json.dumps(measure_steps(arguments[1])))
+    if arguments[:1] == ["--step"]:
+        print(json.dumps(measure_step(*arguments[1:])))
         return
     if arguments not in ([], ["rehearse"]):
         sys.exit(__doc__)
+    check_libraries()
     import torch
 
     from metacomp.core.files import write_json
@@ -133,7 +146,8 @@ def main(arguments: list[str]) -> None:
         sys.exit("PyTorch sees no CUDA GPU, so nothing was checked or written. Run this on a machine that has one.")
     name = torch.cuda.get_device_name() if device == "cuda" else "CPU rehearsal"
     record: Record = {"device": name, "date": str(date.today()), "torch": torch.__version__, "cuda": torch.version.cuda}
-    parts = {"tests": run_tests, "steps": time_steps, "run": short_run}
+    steps = {f"{kind} step": partial(check_step, kind) for kind in PAPERS_SIZE}
+    parts = {"tests": run_tests, **steps, "run": short_run}
     with tempfile.TemporaryDirectory() as scratch:
         record |= {title: attempt(part, device, Path(scratch)) for title, part in parts.items()}
     print(json.dumps(record, indent=2))

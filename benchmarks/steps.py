@@ -6,15 +6,16 @@
 import json
 import sys
 from collections.abc import Callable
+from copy import deepcopy
 from statistics import median
 
 import higher
 import torch
-from measuring import announce, in_a_fresh_process, in_turns, peak_megabytes, ratio, training
+from measuring import announce, flat, in_a_fresh_process, in_turns, peak_megabytes, ratio, training
 from padded import Padded
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from metacomp.datamodules.batching.batch import Batch
+from metacomp.datamodules.batching.batch import Batch, PairedBatch
 from metacomp.datamodules.batching.noise import Noise, SeqMix
 from metacomp.datamodules.vocabulary import PAD
 from metacomp.experiments.runs.prepare import PreparedNetwork
@@ -43,25 +44,40 @@ def ours(run: PreparedNetwork, objective: Objective, noise: Noise | None = None)
     return step
 
 
+def backward_through_higher(model: Padded, batch: PairedBatch) -> None:
+    """Leave MAML's gradient in the parameters' `grad`."""
+    inner = torch.optim.SGD([parameter for parameter in model.parameters() if parameter.requires_grad], Maml().inner_lr)
+    with (
+        torch.backends.cudnn.flags(enabled=False),
+        sdpa_kernel(SDPBackend.MATH),
+        higher.innerloop_ctx(model, inner, copy_initial_weights=False) as (patched, sgd),
+    ):
+        train_loss = patched(batch.train.pieces[0])
+        sgd.step(train_loss)
+        (train_loss + patched(batch.test.pieces[0])).backward()
+
+
 def through_higher(run: PreparedNetwork) -> Step:
     model = Padded(run.learner.model, dropout=0.1)
-    trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    inner, outer = torch.optim.SGD(trainable, 1e-3), torch.optim.Adam(trainable)
+    outer = torch.optim.Adam(parameter for parameter in model.parameters() if parameter.requires_grad)
 
     def step(number: int) -> None:
-        batch = run.data.batch(number).sent(run.learner.device)
-        with (
-            torch.backends.cudnn.flags(enabled=False),
-            sdpa_kernel(SDPBackend.MATH),
-            higher.innerloop_ctx(model, inner, copy_initial_weights=False) as (patched, sgd),
-        ):
-            train_loss = patched(batch.train.pieces[0])
-            sgd.step(train_loss)
-            (train_loss + patched(batch.test.pieces[0])).backward()
+        backward_through_higher(model, run.data.batch(number).sent(run.learner.device))
         outer.step()
         outer.zero_grad()
 
     return step
+
+
+def distance_from_higher(run: PreparedNetwork) -> float:
+    """How far our gradient is from `higher`'s, over the length of that one. In float64, with no dropout."""
+    learner = deepcopy(run.learner).double().eval()
+    batch = run.data.batch(0).sent(learner.device)
+    model = Padded(learner.model, dropout=0)
+    backward_through_higher(model, batch)
+    our_gradient = model.translate(Maml()(learner.theta(), *learner.losses(batch)).gradient)
+    expected = flat({name: model.get_parameter(name).grad for name in our_gradient})
+    return float((flat(our_gradient) - expected).norm() / expected.norm())
 
 
 def forward_operations(run: PreparedNetwork, batch: Batch) -> float:
