@@ -15,6 +15,8 @@ from metacomp.datamodules.example import Corpus
 from metacomp.experiments.config.composing import with_local_paths
 from metacomp.experiments.runs.prepare import prepare_network
 from metacomp.experiments.runs.run import Run
+from metacomp.kernels.partners import Partners
+from metacomp.kernels.top_k import Neighbours
 
 
 def exposures(corpus: Corpus) -> list[int]:
@@ -28,21 +30,29 @@ def exposures(corpus: Corpus) -> list[int]:
     ]
 
 
+def draws_an_epoch(partners: Partners, neighbours: Neighbours) -> tuple[np.ndarray, np.ndarray]:
+    """How often each example is expected to be drawn as a partner: in all, and as filler."""
+    scores = neighbours.scores.astype(np.float64)
+    if not partners.filler:
+        scores[scores <= partners.similarity.unrelated] = -np.inf
+    has_neighbours = np.isfinite(scores[:, 0])
+    ids, scores = neighbours.ids[has_neighbours], scores[has_neighbours]
+    chance = partners.neighbour_share * softmax(scores / partners.temperature, axis=1)
+    size = len(has_neighbours)
+    as_neighbour = np.bincount(ids.ravel(), chance.ravel(), size)
+    as_filler = np.bincount(ids.ravel(), (chance * (scores == 0)).ravel(), size)
+    as_uniform = 1 - chance.sum() / size
+    return as_neighbour + as_uniform, as_filler
+
+
 if __name__ == "__main__":
     run = Run(with_local_paths(named_run(sys.argv[1:], weights=False).config()))
     corpus, pool = run.data.corpus, prepare_network(run).data.pool
     if "gen" not in corpus.evaluation or pool.neighbours is None:
         sys.exit(__doc__)
-    partners, (ids, scores) = pool.partners, pool.neighbours
-    if not partners.filler:
-        sys.exit("This script counts filler, and the run has kernel.filler=false.")
-    chance = softmax(scores / partners.temperature, axis=1)
-    near, filler = (
-        partners.neighbour_share * np.bincount(ids.ravel(), weights.ravel(), len(ids))
-        for weights in (chance, chance * (scores == 0))
-    )
-    draws = near + 1 - partners.neighbour_share
-    print(f"lists filled up with examples of zero similarity: {(scores[:, -1] == 0).sum()} of {len(ids)}")
+    draws, filler = draws_an_epoch(pool.partners, pool.neighbours)
+    last_scores = pool.neighbours.scores[:, -1]
+    print(f"lists that end in examples of zero similarity: {(last_scores == 0).sum()} of {len(last_scores)}")
     for row in exposures(corpus):
         words = " ".join(corpus.train[row].source)
         print(f"line {row + 1}: {draws[row]:.1f} an epoch, {filler[row]:.1f} as filler: {words}")
