@@ -1,21 +1,26 @@
-# Variable-free COGS at equal examples. The second method shows whether the baseline has stopped improving.
+# Variable-free COGS at equal examples. Each MAML has a Joint with its partners, which leaves the inner step as the only difference.
+# Go by gen without Gen Dev. Seeds 5 to 7 were scored on gen in cogs_small, so the test seeds here are others.
+#
+# The budget is settled first, on Gen Dev alone, by the pilot in docs/results.md. It trains Supervised on seeds 0 to 2 with
+# 256,000 examples, and then twice as many, and so on. Take the first budget whose doubling adds under 2 points to the mean.
 experiment: cogs_small
-overrides: [trainer.max_steps=null, trainer.max_examples=1024000, evaluation.every_steps=4000]
+overrides: [evaluation.monitor=gen_dev, evaluation.every_steps=2000]
+budget: {examples: 1024000}  # Provisional until the pilot has run.
 select_on: gen_dev
 tuning_seeds: [0, 1]
-test_seeds: [5, 6, 7, 8, 9]
+test_seeds: [10, 11, 12, 13, 14]
 methods:
   Supervised:
     overrides: [objective=supervised]
-  Supervised, half the examples:
-    overrides: [objective=supervised, trainer.max_examples=512000]
   Joint:
     overrides: [objective=joint, kernel=uniform]
+  Joint, tree partners:
+    overrides: [objective=joint, kernel=tree, kernel.filler=false, kernel.tie_seed=0]
   Uni-MAML:
     overrides: [objective=maml, kernel=uniform]
     grid:
-      objective.inner_lr: [1e-3, 1e-2, 5e-2]
+      objective.inner_lr: [5e-3, 1.5e-2, 5e-2]  # At 1e-3 this model's MAML is nearly Joint.
   Tree-MAML:
     overrides: [objective=maml, kernel=tree, kernel.filler=false, kernel.tie_seed=0]
     grid:
-      objective.inner_lr: [1e-3, 1e-2, 5e-2]
+      objective.inner_lr: [5e-3, 1.5e-2, 5e-2]

@@ -1,5 +1,10 @@
 # Are the paper's 20 points on MCD1 there? With the authors' model, inner step and partners.
-# Against Supervised, twice the steps show the budget's share of a gain, Joint the partners', and MAML the inner step's.
+# The whole gain is Lev-MAML - Supervised, and these three differences add up to it:
+#   the budget's       "twice the steps" - Supervised
+#   the partners'      Joint - "twice the steps" (equal examples, but Joint has half the updates)
+#   the inner step's   Lev-MAML - Joint
+# Lev-MAML - Uni-MAML shows the partners' share at equal updates, if both choose the same inner_lr.
+# The paper also tuned the temperature, which stays at its default here.
 experiment: scan_mcd1_lstm
 overrides: [model=lstm_paper]
 tuning_seeds: [0, 1, 2]
