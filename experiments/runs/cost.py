@@ -1,5 +1,6 @@
 """What training costs, and how many steps a run's limits allow."""
 
+import logging
 from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,8 @@ from metacomp.experiments.config.building import build
 from metacomp.experiments.config.composing import Config
 from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.lightning_modules.objectives import Objective
+
+log = logging.getLogger(__name__)
 
 DEFAULT_STEPS = 1_000
 
@@ -37,12 +40,36 @@ def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> i
 
 def allowed_steps(settings: RunSettings, data: PairedDataModule) -> int:
     """The most steps that keep within every limit."""
+    return min(_steps_of_limits(settings, data).values(), default=DEFAULT_STEPS)
+
+
+def warn_of_unspent_budget(settings: RunSettings, data: PairedDataModule) -> None:
+    """A preset's own steps or epochs can end training before the user's budget does."""
+    steps = _steps_of_limits(settings, data)
+    budgets = [name for name in ("max_examples", "max_passes") if name in steps]
+    if not budgets:
+        return
+    budget = min(budgets, key=lambda name: steps[name])
+    for name in steps:
+        if steps[name] < steps[budget]:
+            log.warning(
+                f"trainer.{budget} allows {steps[budget]:,} steps, but trainer.{name} only {steps[name]:,}. "
+                f"To spend the whole budget, set trainer.{name}=null."
+            )
+
+
+def _steps_of_limits(settings: RunSettings, data: PairedDataModule) -> dict[str, int]:
+    """The steps that each limit allows, for those that are set."""
     trainer = settings.trainer
-    limits = [sooner(trainer.max_steps, trainer.max_epochs, data)]
+    steps = {}
+    if trainer.max_steps is not None:
+        steps["max_steps"] = trainer.max_steps
+    if trainer.max_epochs is not None:
+        steps["max_epochs"] = data.steps_in(trainer.max_epochs)
     for unit, budget in ("examples", trainer.max_examples), ("passes", trainer.max_passes):
         if budget is not None:
-            limits.append(_steps_within(budget, unit, lambda steps: spent_in(steps, settings, data)))
-    return min((limit for limit in limits if limit is not None), default=DEFAULT_STEPS)
+            steps[f"max_{unit}"] = _steps_within(budget, unit, lambda steps: spent_in(steps, settings, data))
+    return steps
 
 
 def _steps_within(budget: int, unit: str, spent: Callable[[int], dict[str, int]]) -> int:

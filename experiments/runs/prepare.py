@@ -10,7 +10,7 @@ from metacomp.datamodules.batching.datamodule import PairedDataModule
 from metacomp.datamodules.example import Example, NewExamples
 from metacomp.datamodules.vocabulary import UNK, Vocabulary
 from metacomp.experiments.config.identity import used_choices
-from metacomp.experiments.runs.cost import allowed_steps
+from metacomp.experiments.runs.cost import allowed_steps, warn_of_unspent_budget
 from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read, start_like
 from metacomp.experiments.runs.run import Run, has_own_vocabulary
 from metacomp.experiments.runs.warm_start import load_start, start_vocabulary
@@ -54,6 +54,7 @@ def prepare(run: Run) -> PreparedNetwork | PreparedPredictor:
                 network.check_room(examples, with_targets=run.settings.deciding_metric.needs_losses)
         _warn_of_unwritable_targets(run, prepared.vocabulary)
         _warn_of_long_targets(run, prepared.vocabulary)
+        warn_of_unspent_budget(run.settings, prepared.data)
         return prepared
     predictor = build_predictor(run.settings.model)
     examples = [*run.data.learned.train, *(example for group in run.new_examples() for example in group.examples)]

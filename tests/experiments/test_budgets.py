@@ -50,6 +50,26 @@ def test_the_cost_is_what_the_learner_was_given(cli, toy, monkeypatch, words):
     assert 0 < cost["seconds"] <= result("run")["training_seconds"] + 0.06
 
 
+@pytest.mark.parametrize(
+    ("limits", "steps", "warning"),
+    [
+        ("max_steps=3 max_examples=64", 3, "trainer.max_examples allows 4 steps, but trainer.max_steps only 3"),
+        ("max_steps=3 max_passes=384", 3, "To spend the whole budget, set trainer.max_steps=null."),
+        ("max_steps=null max_epochs=0.001 max_examples=64", 1, "set trainer.max_epochs=null."),
+        ("max_steps=4 max_examples=64", 4, None),
+        ("max_steps=null max_examples=64 max_passes=384", 4, None),
+    ],
+)
+def test_a_budget_that_cannot_be_spent_is_named(cli, toy, limits, steps, warning):
+    words = [f"trainer.{limit}" for limit in limits.split()]
+    err = cli(*UNLIMITED, "objective=supervised", *words, "output_dir=run").err
+    assert result("run")["steps"] == steps
+    if warning:
+        assert warning in err
+    else:
+        assert "whole budget" not in err
+
+
 @pytest.mark.parametrize(("budget", "steps"), [({"examples": 128}, [8, 4, 4]), ({"passes": 384}, [8, 4, 2])])
 def test_a_study_gives_each_method_the_steps_that_spend_its_budget(cli, toy, budget, steps):
     methods = {name: {"overrides": [f"objective={name}"]} for name in ("supervised", "joint", "maml")}
