@@ -32,14 +32,19 @@ class Partners(Settings):
             raise ValueError(f"filler=false needs the score of unrelated examples. Give {name} `unrelated = 0.0`")
         return self
 
+    def without_ruled_out(self, scores: np.ndarray) -> np.ndarray:
+        """A copy of neighbours' scores, with minus infinity for those that may not be drawn."""
+        scores = scores.astype(np.float64)
+        if not self.filler and self.similarity is not None and self.similarity.unrelated is not None:
+            scores[scores <= self.similarity.unrelated] = -np.inf
+        return scores
+
     def draw(self, rows: np.ndarray, size: int, neighbours: Neighbours | None, rng: np.random.Generator) -> np.ndarray:
         """One partner for each of `rows`, out of `size` examples."""
         uniform_partners = rng.integers(size, size=len(rows))
         if neighbours is None:
             return uniform_partners
-        scores = neighbours.scores[rows].astype(np.float64)  # (rows, k), best first.
-        if not self.filler and self.similarity is not None and self.similarity.unrelated is not None:
-            scores[scores <= self.similarity.unrelated] = -np.inf
+        scores = self.without_ruled_out(neighbours.scores[rows])  # (rows, k), best first.
         has_neighbours = np.isfinite(scores[:, 0])  # False if all others have the same source, or are ruled out.
         scores[~has_neighbours] = 0
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import Tensor, distributed
+from torch import Tensor, distributed, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Parameters = dict[str, Tensor]
@@ -19,6 +19,10 @@ LOSS = ""
 def add(theta: Parameters, direction: Parameters, scale: float = 1.0) -> Parameters:
     """`theta + scale * direction`, outside autograd."""
     return {name: torch.add(value.detach(), direction[name].detach(), alpha=scale) for name, value in theta.items()}
+
+
+def trainable(model: nn.Module) -> Parameters:
+    return {name: value for name, value in model.named_parameters() if value.requires_grad}
 
 
 def norm(vector: Parameters) -> Tensor:

@@ -15,7 +15,7 @@ from torch.func import functional_call
 from metacomp.core.errors import MetacompError
 from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.batching.order import Stream, generator
-from metacomp.lightning_modules.batch_loss import BatchLoss, Parameters, norm
+from metacomp.lightning_modules.batch_loss import BatchLoss, Parameters, norm, trainable
 from metacomp.lightning_modules.inner_step import inner_step_figures
 from metacomp.lightning_modules.losses import SequenceLoss
 from metacomp.lightning_modules.models.output import as_output
@@ -54,7 +54,7 @@ class Learner(LightningModule):
         objective.check_parameters(self.theta())
 
     def theta(self) -> Parameters:
-        return {name: value for name, value in self.model.named_parameters() if value.requires_grad}
+        return trainable(self.model)
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         if isinstance(batch, PairedBatch):

@@ -1,6 +1,7 @@
 """Finding every fault in the settings, the data, the folders and the code, before the first run starts."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 
 from metacomp.core.code import edited_since_import
@@ -14,6 +15,7 @@ from metacomp.experiments.runs.models import build_network, build_predictor, che
 from metacomp.experiments.runs.provenance import check_code
 from metacomp.experiments.runs.run import Run, share_data
 from metacomp.experiments.runs.warm_start import start_checksum, start_vocabulary
+from metacomp.lightning_modules.batch_loss import trainable
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +46,8 @@ def check_runs(runs: Sequence[Run]) -> None:
 def check_sweep(runs: Sequence[Run]) -> None:
     """Also build each model and show each dataset. A single run does both itself, when it prepares to train."""
     check_runs(runs)
-    for run in _one_of_each(runs, "dataset", "model"):
-        if run.settings.is_network:
-            _check_network(run, runs)
-        else:
-            build_predictor(run.settings.model)
+    for group in _grouped(runs, "dataset", "model"):
+        _check_model(group)
     for run in runs:
         if run.settings.is_network and run.settings.trainer.start_from and not run.folder.has_model:
             start_vocabulary(run)  # This finds the run to start from.
@@ -56,18 +55,28 @@ def check_sweep(runs: Sequence[Run]) -> None:
         display.data_summary(run.data.summary)
 
 
-def _check_network(run: Run, runs: Sequence[Run]) -> None:
-    """Build this run's model once, and check it against the objective of each run that shares it."""
-    model = build_network(run.settings.model, run.data.vocabulary)
-    check_settings_are_read(model, run.config)
-    trainable = [name for name, value in model.named_parameters() if value.requires_grad]
-    for other in runs:
-        if all(other.config[section] == run.config[section] for section in ("dataset", "model")):
-            other.settings.objective.check_parameters(trainable)
+def _check_model(runs: Sequence[Run]) -> None:
+    """Build the model that these runs share, and check it against the objective of each."""
+    last = runs[-1]
+    if not last.settings.is_network:
+        build_predictor(last.settings.model)
+        return
+    model = build_network(last.settings.model, last.data.vocabulary)
+    check_settings_are_read(model, last.config)
+    for run in runs:
+        run.settings.objective.check_parameters(trainable(model))
+
+
+def _grouped(runs: Sequence[Run], *sections: str) -> list[list[Run]]:
+    """The runs of a group agree in these sections of their configs."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[digest([run.config[section] for section in sections])].append(run)
+    return list(groups.values())
 
 
 def _one_of_each(runs: Sequence[Run], *sections: str) -> list[Run]:
-    return list({digest([run.config[section] for section in sections]): run for run in runs}.values())
+    return [group[-1] for group in _grouped(runs, *sections)]
 
 
 def check_folder(run: Run) -> None:
