@@ -81,6 +81,7 @@ PUBLISHED = {
 # Optional: a probe's title. A probe's name is its runs' folder name without the seed.
 PROBE_TITLES = {
     "scan_mcd1-lstm_paper-supervised-11eafcec": "Supervised, the authors' LSTM",
+    "cogs_variable_free-transformer_small-supervised-460e0ce2": "Supervised, 256,000 examples",
     "longer": "Supervised, 8,000 steps",
     "larger_step": "Uni-MAML, `inner_lr=0.05`",
     "small_regularised": "SeqMix, our small model with their dropout and embedding size, embeddings scaled",
@@ -133,7 +134,7 @@ def read_probes(folder: Path) -> dict[str, list[Result]]:
 
 def main_set(scored: dict[str, Any]) -> str:
     """The set that methods are compared on."""
-    for name in ("gen", "test"):
+    for name in ("gen", "test", "gen_dev"):
         if name in scored:
             return name
     return "dev"
