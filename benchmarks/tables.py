@@ -80,7 +80,9 @@ PUBLISHED = {
 
 # Optional: a probe's title. A probe's name is its runs' folder name without the seed.
 PROBE_TITLES = {
-    "scan_mcd1-lstm_paper-supervised-11eafcec": "Supervised, the authors' LSTM",
+    "scan_mcd1-lstm_paper-supervised-11eafcec": "Supervised",
+    "scan_mcd1-lstm_paper-maml_paper-levenshtein-67fc57a6": "Lev-MAML, `inner_lr=0.005`",
+    "scan_mcd1-lstm_paper-joint-levenshtein-8475384b": "Joint",
     "cogs_variable_free-transformer_small-supervised-460e0ce2": "Supervised, 256,000 examples",
     "longer": "Supervised, 8,000 steps",
     "larger_step": "Uni-MAML, `inner_lr=0.05`",
