@@ -14,7 +14,7 @@ FOLDER is a folder of `benchmarks/results`, and KIND is one of:
     probes    the scores of a folder of runs that are outside any study
     samples, funql   the scores of the folder `grammar`
 
-`<!-- table: headline -->` has a row for each study in `HEADLINES`.
+`<!-- table: headline -->` has a row for each study in `HEADLINES`, with the methods that have had all their seeds.
 """
 
 import json
@@ -39,7 +39,7 @@ RESULTS = ROOT / "benchmarks" / "results"
 
 HEADLINES = {
     "mcd1_small": "SCAN MCD1, small LSTM, tuned",
-    "mcd1_paper": "SCAN MCD1, the DG-MAML paper's LSTM, untuned",
+    "mcd1_claim": "SCAN MCD1, the DG-MAML authors' LSTM, tuned",
     "cogs_paper": "COGS gen, the DG-MAML paper's Transformer, ± s.d.",
     "cogs_small": "Variable-free COGS gen, small Transformer, untuned, ± s.d.",
     "jump": "SCAN jump, small LSTM",
@@ -50,7 +50,7 @@ HEADLINES = {
 
 # Optional: a remark at the end of a study's headline row. Braces name a probe in the folder, and become its score.
 REMARKS = {
-    "mcd1_paper": (None, "published: 27.4 and 47.6"),
+    "mcd1_claim": (None, "published: 27.4 and 47.6"),
     "cogs_paper": (None, "published baseline: 58.6 ± 3.7"),
     "cogs_small": ("cogs_probes", "the baseline with twice the steps: {longer}"),
 }
@@ -230,7 +230,8 @@ def headline_table(kept: Path) -> list[Row]:
     for study, title in HEADLINES.items():
         baseline, *methods = report(kept / study).tables["results"]
         on = main_set(baseline)
-        others = ", ".join(f"{method['Method']} {method[on]}" for method in methods)
+        finished = [method for method in methods if method["Runs"] == baseline["Runs"]]
+        others = ", ".join(f"{method['Method']} {method[on]}" for method in finished)
         if study in REMARKS:
             others = f"{others} ({remark(study, kept)})".lstrip()
         rows.append({"Task and model": title, "Seeds": baseline["Runs"], "Supervised": baseline[on], "Others": others})

@@ -90,10 +90,10 @@ def test_the_time_left_counts_the_runs_to_come(monkeypatch):
 
 
 def test_an_old_runs_cost_is_derived():
-    [record] = [each for each in load_results(ROOT / "benchmarks/results/mcd1_paper") if each["method"] == "Lev-MAML"][
-        :1
-    ]
-    assert (record["cost.examples"], record["cost.passes"], record["cost.tokens"]) == (256_000, 1_536_000, None)
+    records = load_results(ROOT / "benchmarks/results/mcd1_small")
+    record = next(each for each in records if each["method"] == "Lev-MAML")
+    # 1,000 steps of two batches of 64.
+    assert (record["cost.examples"], record["cost.passes"], record["cost.tokens"]) == (128_000, 768_000, None)
 
 
 def test_random_search_gives_each_method_as_many_trials_with_the_same_shared_values(cli):
