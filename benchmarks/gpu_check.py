@@ -136,14 +136,14 @@ def main(arguments: list[str]) -> None:
         return
     if arguments not in ([], ["rehearse"]):
         sys.exit(__doc__)
-    check_libraries()
     import torch
-
-    from metacomp.core.files import write_json
 
     device = "cpu" if arguments else "cuda"
     if device == "cuda" and not torch.cuda.is_available():
         sys.exit("PyTorch sees no CUDA GPU, so nothing was checked or written. Run this on a machine that has one.")
+    check_libraries()
+    from metacomp.core.files import write_json
+
     name = torch.cuda.get_device_name() if device == "cuda" else "CPU rehearsal"
     record: Record = {"device": name, "date": str(date.today()), "torch": torch.__version__, "cuda": torch.version.cuda}
     steps = {f"{kind} step": partial(check_step, kind) for kind in PAPERS_SIZE}

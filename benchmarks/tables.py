@@ -39,7 +39,7 @@ RESULTS = ROOT / "benchmarks" / "results"
 
 HEADLINES = {
     "mcd1_small": "SCAN MCD1, small LSTM, tuned",
-    "mcd1_claim": "SCAN MCD1, the DG-MAML authors' LSTM, tuned",
+    "mcd1_claim": "SCAN MCD1, the DG-MAML authors' LSTM, `inner_lr` tuned",
     "cogs_paper": "COGS gen, the DG-MAML paper's Transformer, ± s.d.",
     "cogs_small": "Variable-free COGS gen, small Transformer, untuned, ± s.d.",
     "jump": "SCAN jump, small LSTM",
@@ -83,6 +83,7 @@ PROBE_TITLES = {
     "scan_mcd1-lstm_paper-supervised-11eafcec": "Supervised",
     "scan_mcd1-lstm_paper-maml_paper-levenshtein-67fc57a6": "Lev-MAML, `inner_lr=0.005`",
     "scan_mcd1-lstm_paper-joint-levenshtein-8475384b": "Joint",
+    "scan_mcd1-lstm_paper-supervised-0842b4b6": "Supervised, twice the steps",
     "cogs_variable_free-transformer_small-supervised-460e0ce2": "Supervised, 256,000 examples",
     "longer": "Supervised, 8,000 steps",
     "larger_step": "Uni-MAML, `inner_lr=0.05`",

@@ -24,7 +24,7 @@ def inner_step_figures(theta: Parameters, train: BatchLoss, test: BatchLoss, out
 
 def _cosine(a: Parameters, b: Parameters) -> Tensor:
     product = torch.stack([(a[name] * b[name]).sum() for name in a]).sum()
-    return _ratio(product, norm(a) * norm(b))
+    return _ratio(product, norm(a) * norm(b)).clamp(-1, 1)  # Rounding can take it just past 1.
 
 
 def _ratio(above: Tensor, below: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ class Geca(Augmenter):
     """More frequent spans are never cut."""
     variants: PositiveInt | None = 2
     """The most new examples from one template."""
-    limit: PositiveInt = 1_000
+    limit: PositiveInt | None = 1_000
     """The most new examples in all."""
 
     def _cache_file(self, examples: Sequence[Example]) -> Path:

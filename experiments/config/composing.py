@@ -177,8 +177,11 @@ def check_top_level_keys(arguments: Arguments, command_keys: Collection[str] = (
     known = {*OmegaConf.load(CONF / "config.yaml"), *groups, *command_keys, "hydra"} - {"defaults"}
     for override in arguments.overrides:
         key = re.split(r"[./]", override.key_or_group)[0]
-        if key not in known:
-            raise MetacompError(f"{key} is not a setting. {suggestion(key, map(str, known))}")
+        if key in known:
+            continue
+        if key == "dry_run":
+            raise MetacompError("Only a study has a dry run. To see a run's settings, use --cfg.")
+        raise MetacompError(f"{key} is not a setting. {suggestion(key, map(str, known))}")
 
 
 def with_local_paths(stored: Config) -> Config:

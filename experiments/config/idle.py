@@ -19,6 +19,8 @@ ACTS_ONLY_WITH: dict[str, tuple[str, list[object]]] = {
     "optimizer.plateau_patience": ("optimizer.schedule", ["plateau"]),
 }
 
+DISTANCES = ("levenshtein", "tree_edit")
+
 ALWAYS_READ = ("trainer", "trainer.accelerator", "trainer.threads")
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,8 @@ def _why_idle(key: str, flat: Config) -> str | None:
         return None if any(name.startswith(option) for name in chosen) else f"{option} is not chosen"
     if key.startswith("kernel.") and flat.get("kernel.similarity._target_") is None:
         return "the kernel is uniform"
+    if key == "kernel.filler" and flat["choices.kernel"] in DISTANCES:
+        return f"the {flat['choices.kernel']} kernel has no filler"
     if key in ACTS_ONLY_WITH:
         other, values = ACTS_ONLY_WITH[key]
         if other in flat and flat[other] not in values:

@@ -35,9 +35,15 @@ def _unfinished(comparison: Comparison) -> Iterator[str]:
     named = [(method.name, method) for method in comparison.methods]
     named += [(f"Tuning {grid.method}, {point.name}", point) for grid in comparison.grids for point in grid.points]
     for name, group in named:
-        for run in group.runs:
-            if not run.result:
-                yield f"{name}, seed {run.seed} " + (f"failed: {run.failure}" if run.failure else "is not finished")
+        without_result = [run for run in group.runs if not run.result]
+        for run in without_result:
+            if run.failure:
+                yield f"{name}, seed {run.seed} failed: {run.failure}"
+        seeds = [str(run.seed) for run in without_result if not run.failure]
+        if len(seeds) == 1:
+            yield f"{name}, seed {seeds[0]} is not finished"
+        elif seeds:
+            yield f"{name}, seeds {', '.join(seeds)} are not finished"
 
 
 def _seeds(comparison: Comparison) -> Iterator[str]:

@@ -115,6 +115,6 @@ def test_an_example_is_not_new_if_either_side_is_in_the_training_set(texts):
 
 @pytest.mark.parametrize(("split", "made_by_the_original"), [("mcd1", 1791), ("mcd2", 1), ("mcd3", 1963)])
 def test_the_scan_preset_makes_as_many_examples_as_the_original(cli, store, tmp_path, split, made_by_the_original):
-    everything = "augment.limit=100000", "augment.variants=null"
+    everything = "augment.limit=null", "augment.variants=null"
     cli("augment", f"dataset=scan_{split}", "augment=geca_scan", *everything, "output=new.tsv")
     assert len(FileLayout().examples(tmp_path / "new.tsv")) == made_by_the_original

@@ -33,6 +33,12 @@ def test_it_is_named_if_other_settings_switch_it_off(cli, toy):
     assert [word for word in [*words, "optimizer.power=1"] if f"{word} does nothing" in err] == list(words[1:])
 
 
+@pytest.mark.parametrize(("kernel", "is_idle"), [("levenshtein", True), ("string", False)])
+def test_filler_is_named_for_a_kernel_that_has_none(cli, toy, kernel, is_idle):
+    err = cli(*toy, "objective=joint", f"kernel={kernel}", "kernel.filler=false", "trainer.max_steps=1").err
+    assert (f"does nothing, because the {kernel} kernel has no filler" in err) == is_idle
+
+
 def study(methods, **more):
     spec = {"overrides": [*TINY, "trainer.max_steps=1"], "test_seeds": [5], "methods": methods, **more}
     Path("s.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))

@@ -140,6 +140,14 @@ def test_of_two_folders_for_a_seed_the_finished_one_counts(cli, no_figures, unfi
     assert [(row["Runs"], float(row["gen"])) for row in rows(Path("runs/report"), "results")] == [("1", 25)]
 
 
+def test_a_methods_unfinished_seeds_share_one_warning(cli, no_figures):
+    for seed in 1, 2, 3:
+        write_run(Path("runs", str(seed)), resolve([]), seed, 3)
+    for seed in 2, 3:
+        Path("runs", str(seed), "result.json").unlink()
+    assert "seeds 2, 3 are not finished" in cli("report", "runs=runs").err
+
+
 def test_a_further_metric_does_not_split_a_method(cli, no_figures):
     write_run(Path("runs/a"), resolve([]), 1, 3)
     write_run(Path("runs/b"), resolve(["evaluation.metrics=[exact_match,token_accuracy]"]), 2, 9)

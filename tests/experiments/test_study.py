@@ -49,7 +49,7 @@ def test_a_study_that_is_killed_resumes_and_grows(cli, spec):
     process.wait()
     before = finished()
     assert len(before) < 6
-    assert "is not finished" in cli("report", "runs=s").err
+    assert "not finished" in cli("report", "runs=s").err
 
     cli(*STUDY)
     assert before.items() < finished().items()

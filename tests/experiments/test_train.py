@@ -64,6 +64,7 @@ def test_a_folder_holds_one_run(cli, toy):
         (["kernel=tree"], "need targets that are trees"),
         (["kernel=levenstein"], "Did you mean levenshtein?"),
         (["trainer.max_step=3"], "Did you mean trainer.max_steps?"),
+        (["dry_run=true"], "Only a study has a dry run"),
         (["+trainer.colour=3"], "trainer.colour is not a setting"),
         (["kernel.temperature=-1"], "kernel.temperature=-1: it should be greater than 0"),
         (["optimizer.lr=fast"], "optimizer.lr=fast"),
