@@ -11,6 +11,7 @@ FOLDER is a folder of `benchmarks/results`, and KIND is one of:
     runs      its seeds, training minutes and CPUs
     tuning    its grid
     cases     its scores by case
+    shares    the differences that its entry in `SHARES` names
     probes    the scores of a folder of runs that are outside any study
     samples, funql   the scores of the folder `grammar`
 
@@ -78,12 +79,18 @@ PUBLISHED = {
     ),
 }
 
+# Optional: the differences between methods that split a study's gain. Each is the first method less the second.
+SHARES = {
+    "mcd1_claim": {
+        "The budget's": ("Supervised, twice the steps", "Supervised"),
+        "The partners'": ("Joint", "Supervised, twice the steps"),
+        "The inner step's": ("Lev-MAML", "Joint"),
+        "The whole gain": ("Lev-MAML", "Supervised"),
+    },
+}
+
 # Optional: a probe's title. A probe's name is its runs' folder name without the seed.
 PROBE_TITLES = {
-    "scan_mcd1-lstm_paper-supervised-11eafcec": "Supervised",
-    "scan_mcd1-lstm_paper-maml_paper-levenshtein-67fc57a6": "Lev-MAML, `inner_lr=0.005`",
-    "scan_mcd1-lstm_paper-joint-levenshtein-8475384b": "Joint",
-    "scan_mcd1-lstm_paper-supervised-0842b4b6": "Supervised, twice the steps",
     "cogs_variable_free-transformer_small-supervised-460e0ce2": "Supervised, 256,000 examples",
     "longer": "Supervised, 8,000 steps",
     "larger_step": "Uni-MAML, `inner_lr=0.05`",
@@ -93,7 +100,10 @@ PROBE_TITLES = {
 
 GRAMMAR_TABLES = {"samples": samples_table, "funql": geoquery_table}
 TEST_COLUMNS = ["Difference", "95% interval", "p (Welch)"]
-TEXT_COLUMNS = {"Method", "Settings", "Choice", "Case", "Kind", "Probe", "CPU", "Task and model", "Others"}
+TEXT_COLUMNS = {
+    *("Method", "Settings", "Choice", "Case", "Kind", "Probe", "CPU", "Task and model", "Others"),
+    *("Share", "Against"),
+}
 
 OPENING = "<!-- table:"
 # The body holds only table rows, so a forgotten end marker cannot swallow the prose after it.
@@ -185,6 +195,15 @@ def results_table(study: Path) -> list[Row]:
     return rows
 
 
+def shares_table(study: Path) -> list[Row]:
+    pairs = {(pair["Method"], pair["Against"]): pair for pair in report(study).tables["pairs"]}
+    rows = []
+    for share, methods in SHARES[study.name].items():
+        figures = {title: pairs[methods][title] for title in ("Method", "Against", "Difference", "95% interval")}
+        rows.append({"Share": share, **figures})
+    return rows
+
+
 def runs_table(study: Path) -> list[Row]:
     results = list(read_results(study).values())
     tuning = list(read_results(study / "tune").values())
@@ -251,6 +270,8 @@ def table(name: str, kept: Path) -> list[Row]:
         return results_table(folder)
     if kind == "runs":
         return runs_table(folder)
+    if kind == "shares" and folder_name in SHARES:
+        return shares_table(folder)
     if kind == "probes":
         return probes_table(folder)
     if kind in GRAMMAR_TABLES:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from statistics import fmean
 
 import pytest
 import tables
@@ -14,8 +15,9 @@ from metacomp.experiments.study.spec import load_spec
 
 RESULTS = ROOT / "benchmarks" / "results"
 MANUAL = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
-# The studies that the manual has a table for.
-SECTIONS = re.findall(r"<!-- table: (\w+) results -->", MANUAL)
+# The studies that the manual lists as not finished, and the others that it has a table for.
+UNFINISHED = re.findall(r"^\| `(\w+)` \|", MANUAL, re.MULTILINE)
+FINISHED = [name for name in re.findall(r"<!-- table: (\w+) results -->", MANUAL) if name not in UNFINISHED]
 
 
 def marked(name):
@@ -68,17 +70,30 @@ def test_a_wrong_marker_is_refused(text, complaint):
         tables.regenerate(text)
 
 
+def test_the_shares_add_up_to_the_gain_that_the_runs_show():
+    scores = {}
+    for name, results in tables.read_probes(RESULTS / "mcd1_claim" / "test").items():
+        scores[name] = 100 * fmean(result["metrics"]["test"]["exact_match"] for result in results)
+    gain = (
+        scores["scan_mcd1-lstm_paper-maml_paper-levenshtein-67fc57a6"]
+        - scores["scan_mcd1-lstm_paper-supervised-11eafcec"]
+    )
+    *shares, whole = (float(row["Difference"]) for row in tables.table("mcd1_claim shares", RESULTS))
+    assert whole == pytest.approx(gain, abs=0.05)
+    assert sum(shares) == pytest.approx(gain, abs=0.15)  # Each of the three is rounded.
+
+
 def test_each_finished_study_has_a_readme_and_a_table():
     studies = [path.parent for path in RESULTS.glob("*/study.json")]
     finished = {study.name for study in studies if tables.report(study).finished}
-    assert set(SECTIONS) == finished != set()
+    assert set(FINISHED) == finished != set()
     for name in finished:
         readme = (RESULTS / name / "README.md").read_text(encoding="utf-8")
         assert f"<!-- table: {name} runs -->" in readme
         assert f"(../benchmarks/results/{name}/README.md)" in MANUAL
 
 
-@pytest.mark.parametrize("name", sorted({path.stem for path in RESULTS.glob("*.yaml")} - set(SECTIONS)))
+@pytest.mark.parametrize("name", sorted({path.stem for path in RESULTS.glob("*.yaml")} - set(FINISHED)))
 def test_an_unfinished_study_composes_and_means_the_runs_that_it_has(name):
     study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
     meant = {run.folder.path for run in study.tuning_runs + study.possible_test_runs}
@@ -86,7 +101,7 @@ def test_an_unfinished_study_composes_and_means_the_runs_that_it_has(name):
     assert {path.parent for path in (RESULTS / name).rglob("result.json")} <= meant
 
 
-@pytest.mark.parametrize("name", SECTIONS)
+@pytest.mark.parametrize("name", FINISHED)
 def test_a_study_file_still_means_the_runs_that_are_kept(name):
     study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
     meant = study.tuning_runs + [run for entry in study.entries for run in study.choice(entry).testing]
