@@ -51,7 +51,7 @@ HEADLINES = {
 
 # Optional: a remark at the end of a study's headline row. Braces name a probe in the folder, and become its score.
 REMARKS = {
-    "mcd1_claim": (None, "published: 27.4 and 47.6"),
+    "mcd1_claim": (None, "published: Supervised 27.4, Lev-MAML 47.6"),
     "cogs_paper": (None, "published baseline: 58.6 ± 3.7"),
     "cogs_small": ("cogs_probes", "the baseline with twice the steps: {longer}"),
 }
@@ -251,7 +251,7 @@ def headline_table(kept: Path) -> list[Row]:
         baseline, *methods = report(kept / study).tables["results"]
         on = main_set(baseline)
         finished = [method for method in methods if method["Runs"] == baseline["Runs"]]
-        others = ", ".join(f"{method['Method']} {method[on]}" for method in finished)
+        others = "; ".join(f"{method['Method']} {method[on]}" for method in finished)
         if study in REMARKS:
             others = f"{others} ({remark(study, kept)})".lstrip()
         rows.append({"Task and model": title, "Seeds": baseline["Runs"], "Supervised": baseline[on], "Others": others})
