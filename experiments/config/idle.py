@@ -1,11 +1,14 @@
 """Settings that exist, but do nothing beside the other settings of a run."""
 
 import logging
+import math
 from collections.abc import Sequence
 
 from metacomp.experiments.config.arguments import parse_override
+from metacomp.experiments.config.building import target_class
 from metacomp.experiments.config.composing import Config, flatten
 from metacomp.experiments.config.identity import is_within
+from metacomp.kernels.base import Kernel
 
 # Each setting only acts if another has one of these values.
 ACTS_ONLY_WITH: dict[str, tuple[str, list[object]]] = {
@@ -18,8 +21,6 @@ ACTS_ONLY_WITH: dict[str, tuple[str, list[object]]] = {
     "optimizer.plateau_factor": ("optimizer.schedule", ["plateau"]),
     "optimizer.plateau_patience": ("optimizer.schedule", ["plateau"]),
 }
-
-DISTANCES = ("levenshtein", "tree_edit")
 
 ALWAYS_READ = ("trainer", "trainer.accelerator", "trainer.threads")
 
@@ -45,8 +46,10 @@ def _why_idle(key: str, flat: Config) -> str | None:
         return None if any(name.startswith(option) for name in chosen) else f"{option} is not chosen"
     if key.startswith("kernel.") and flat.get("kernel.similarity._target_") is None:
         return "the kernel is uniform"
-    if key == "kernel.filler" and flat["choices.kernel"] in DISTANCES:
-        return f"the {flat['choices.kernel']} kernel has no filler"
+    if key == "kernel.filler":
+        kernel = target_class({"_target_": flat["kernel.similarity._target_"]}, "kernel.similarity", Kernel)
+        if kernel.unrelated == -math.inf:
+            return f"{kernel.__name__} is a distance, which has no filler"
     if key in ACTS_ONLY_WITH:
         other, values = ACTS_ONLY_WITH[key]
         if other in flat and flat[other] not in values:

@@ -36,7 +36,25 @@ def test_it_is_named_if_other_settings_switch_it_off(cli, toy):
 @pytest.mark.parametrize(("kernel", "is_idle"), [("levenshtein", True), ("string", False)])
 def test_filler_is_named_for_a_kernel_that_has_none(cli, toy, kernel, is_idle):
     err = cli(*toy, "objective=joint", f"kernel={kernel}", "kernel.filler=false", "trainer.max_steps=1").err
-    assert (f"does nothing, because the {kernel} kernel has no filler" in err) == is_idle
+    assert ("has no filler" in " ".join(err.split())) == is_idle
+
+
+MY_DISTANCE = """
+from metacomp.kernels.base import Kernel
+
+class LengthGap(Kernel):
+    unrelated = float("-inf")
+
+    def similarity(self, a, b):
+        return -abs(len(a) - len(b))
+"""
+
+
+def test_filler_is_named_for_a_users_own_distance(cli, toy):
+    Path("my_distance.py").write_text(MY_DISTANCE)
+    words = "objective=joint", "kernel=levenshtein", "kernel.similarity._target_=my_distance.LengthGap"
+    err = cli(*toy, *words, "kernel.filler=false", "trainer.max_steps=1").err
+    assert "does nothing, because LengthGap is a distance" in " ".join(err.split())
 
 
 def study(methods, **more):
