@@ -122,9 +122,9 @@ def attempt(part: Callable[[str, Path], Record], device: str, scratch: Path) -> 
     return record | {"seconds": round(time.monotonic() - start)}
 
 
-def check_libraries() -> None:
+def require(*modules: str) -> None:
     try:
-        for module in "pytest", "hypothesis", "steps", "metacomp.experiments.api":
+        for module in modules:
             import_module(module)
     except ModuleNotFoundError as error:
         sys.exit(f"{error.name} is not installed. Run `make gpu-check`, which installs all that this needs.")
@@ -136,12 +136,13 @@ def main(arguments: list[str]) -> None:
         return
     if arguments not in ([], ["rehearse"]):
         sys.exit(__doc__)
+    require("torch")
     import torch
 
     device = "cpu" if arguments else "cuda"
     if device == "cuda" and not torch.cuda.is_available():
         sys.exit("PyTorch sees no CUDA GPU, so nothing was checked or written. Run this on a machine that has one.")
-    check_libraries()
+    require("pytest", "hypothesis", "steps", "metacomp.experiments.api")
     from metacomp.core.files import write_json
 
     name = torch.cuda.get_device_name() if device == "cuda" else "CPU rehearsal"
