@@ -73,7 +73,7 @@ def test_a_wrong_marker_is_refused(text, complaint):
 def test_the_shares_add_up_to_the_gain_that_the_runs_show():
     scores = {}
     for name, results in tables.read_probes(RESULTS / "mcd1_claim" / "test").items():
-        scores[name] = 100 * fmean(result["metrics"]["test"]["exact_match"] for result in results)
+        scores[name] = fmean(tables.exact_matches(results, "test"))
     gain = (
         scores["scan_mcd1-lstm_paper-maml_paper-levenshtein-67fc57a6"]
         - scores["scan_mcd1-lstm_paper-supervised-11eafcec"]

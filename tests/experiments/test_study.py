@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,7 @@ def test_a_study_that_is_killed_resumes_and_grows(cli, spec):
     process.wait()
     before = finished()
     assert len(before) < 6
-    assert "not finished" in cli("report", "runs=s").err
+    assert re.search(r"seeds? [\d, ]+ (is|are) not finished", cli("report", "runs=s").err)
 
     cli(*STUDY)
     assert before.items() < finished().items()

@@ -7,6 +7,7 @@ from torch.func import functional_call
 
 from metacomp.core.errors import MetacompError
 from metacomp.datamodules.vocabulary import PAD
+from metacomp.lightning_modules.batch_loss import BatchLoss
 from metacomp.lightning_modules.inner_step import inner_step_figures
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models.paper_decoder import PaperDecoder
@@ -109,3 +110,15 @@ def test_the_logged_figures_compare_with_the_joint_objective(inner_lr, gradient)
     }
     assert figures == pytest.approx({name: value.item() for name, value in expected.items()})
     assert (figures["inner_effect"] > 0.01) == (inner_lr > 0)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_rounding_takes_no_logged_cosine_past_one(sign):
+    def linear_loss(slope):
+        return BatchLoss(lambda theta, piece: theta["weight"] @ piece, [slope])
+
+    theta = {"weight": torch.zeros(100, requires_grad=True)}
+    for slope in torch.randn(50, 100, generator=torch.Generator().manual_seed(0)):
+        losses = linear_loss(slope), linear_loss(sign * 3 * slope)
+        figures = inner_step_figures(theta, *losses, Maml()(theta, *losses))
+        assert 0.999 < sign * figures["partner_cosine"] <= 1
