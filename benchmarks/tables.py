@@ -221,8 +221,12 @@ def runs_table(study: Path) -> list[Row]:
 
 
 def probes_table(folder: Path) -> list[Row]:
+    probes = read_probes(folder)
+    titled = [name for name in PROBE_TITLES if name in probes]
+    untitled = [name for name in probes if name not in PROBE_TITLES]
     rows = []
-    for name, results in read_probes(folder).items():
+    for name in titled + untitled:
+        results = probes[name]
         on = main_set(results[0]["metrics"])
         scores = exact_matches(results, on)
         row = {"Probe": PROBE_TITLES.get(name, name), "Seeds": seeds(results)}
