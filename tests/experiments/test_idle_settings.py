@@ -36,7 +36,8 @@ def test_it_is_named_if_other_settings_switch_it_off(cli, toy):
 @pytest.mark.parametrize(("kernel", "is_idle"), [("levenshtein", True), ("string", False)])
 def test_filler_is_named_for_a_kernel_that_has_none(cli, toy, kernel, is_idle):
     err = cli(*toy, "objective=joint", f"kernel={kernel}", "kernel.filler=false", "trainer.max_steps=1").err
-    assert ("has no filler" in " ".join(err.split())) == is_idle
+    warning = f"does nothing, because {kernel.title()}Kernel is a distance, which has no filler"
+    assert (warning in err) == is_idle
 
 
 MY_DISTANCE = """
@@ -54,7 +55,7 @@ def test_filler_is_named_for_a_users_own_distance(cli, toy):
     Path("my_distance.py").write_text(MY_DISTANCE)
     words = "objective=joint", "kernel=levenshtein", "kernel.similarity._target_=my_distance.LengthGap"
     err = cli(*toy, *words, "kernel.filler=false", "trainer.max_steps=1").err
-    assert "does nothing, because LengthGap is a distance" in " ".join(err.split())
+    assert "does nothing, because LengthGap is a distance, which has no filler" in err
 
 
 def study(methods, **more):
