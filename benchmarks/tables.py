@@ -94,6 +94,7 @@ PROBE_TITLES = {
     "cogs_variable_free-transformer_small-supervised-460e0ce2": "Supervised, 256,000 examples",
     "cogs_variable_free-transformer_small-supervised-ef0faeec": "Supervised, 512,000 examples",
     "cogs_variable_free-transformer_small-supervised-9ecc89b4": "Supervised, 1,024,000 examples",
+    "cogs_variable_free-transformer_small-supervised-546661a7": "Supervised, 2,048,000 examples",
     "longer": "Supervised, 8,000 steps",
     "larger_step": "Uni-MAML, `inner_lr=0.05`",
     "small_regularised": "SeqMix, our small model with their dropout and embedding size, embeddings scaled",
