@@ -5,7 +5,7 @@
 # 256,000 examples, and then twice as many, and so on. Take the first budget whose doubling adds under 2 points to the mean.
 experiment: cogs_small
 overrides: [evaluation.monitor=gen_dev, evaluation.every_steps=2000]
-budget: {examples: 1024000}  # Provisional until the pilot has tried twice as many.
+budget: {examples: 2048000}  # Provisional until the pilot has tried twice as many.
 select_on: gen_dev
 tuning_seeds: [0, 1]
 test_seeds: [10, 11, 12, 13, 14]
