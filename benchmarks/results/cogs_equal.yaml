@@ -1,11 +1,11 @@
 # Variable-free COGS at equal examples. Each MAML has a Joint with its partners, which leaves the inner step as the only difference.
 # Go by gen without Gen Dev. Seeds 5 to 7 were scored on gen in cogs_small, so the test seeds here are others.
 #
-# The budget is settled first, on Gen Dev alone, by the pilot in docs/results.md. It trains Supervised on seeds 0 to 2 with
-# 256,000 examples, and then twice as many, and so on. Take the first budget whose doubling adds under 2 points to the mean.
+# The budget is the largest that the pilot in docs/results.md tried, on Gen Dev alone. The pilot's rule was to take the first
+# budget whose doubling adds under 2 points, and no budget has met it. Cost stopped the doubling, before any run of this study.
 experiment: cogs_small
 overrides: [evaluation.monitor=gen_dev, evaluation.every_steps=2000]
-budget: {examples: 2048000}  # Provisional until the pilot has tried twice as many.
+budget: {examples: 2048000}
 select_on: gen_dev
 tuning_seeds: [0, 1]
 test_seeds: [10, 11, 12, 13, 14]
