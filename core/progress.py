@@ -26,7 +26,7 @@ def progress(
 ) -> Iterator[Advance]:
     """Yield a function that reports `amount` more work done. The bar and the lines both show the time left.
 
-    `ending` gives more text for the end of the line, from the share that is done.
+    `ending` gives more text for the end of the line, from the share that is done of what was left at the start.
     """
     columns: list[str | ProgressColumn] = [
         TextColumn("{task.description}", markup=False),
@@ -47,10 +47,10 @@ def progress(
             nonlocal next_line_at
             if note is None:
                 note = task.fields["note"]
-            more = ending((task.completed + amount) / total) if ending else ""
+            done_since_start = task.completed + amount - done
+            more = ending(done_since_start / max(total - done, 1)) if ending else ""
             bar.update(task.id, advance=amount, note=note, ending=more)
             now = time.monotonic()
-            done_since_start = task.completed - done
             if shows_lines and now >= next_line_at and done_since_start > 0:
                 next_line_at = now + SECONDS_BETWEEN_LINES
                 seconds_left = (now - start) * (total - task.completed) / done_since_start

@@ -29,10 +29,11 @@ from metacomp.experiments.runs.cluster import started_outside
 from metacomp.experiments.runs.devices import check_hardware
 from metacomp.experiments.runs.failures import is_time_limit, recording_failure
 from metacomp.experiments.runs.folder import RunFolder, locked
-from metacomp.experiments.runs.pace import Job, Pace, rough_passes
+from metacomp.experiments.runs.pace import Job, Pace, rough_passes, saved_steps
 from metacomp.experiments.runs.placing import pair_twins
 from metacomp.experiments.runs.processes import end_with
 from metacomp.experiments.runs.provenance import remember_accepted
+from metacomp.experiments.runs.record import training_summary
 from metacomp.experiments.runs.repair import repair
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.running import carry_out
@@ -221,7 +222,9 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path, later: S
 
 def _pace(waiting: Sequence[Run], later: Sequence[Run], launch_config: Any, capacity: _Capacity) -> Pace:
     def work(run: Run) -> float:
-        return 0 if run.twin else rough_passes(run.settings, len(run.data.corpus.train))
+        if run.twin or training_summary(run.folder):
+            return 0
+        return rough_passes(run.settings, len(run.data.corpus.train), saved_steps(run.folder))
 
     hydra = launch_config.hydra
     is_one_by_one = hydra.runtime.choices["hydra/launcher"] == "basic"

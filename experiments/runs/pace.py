@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.runs.cost import DEFAULT_STEPS, counts
+from metacomp.experiments.runs.folder import RunFolder
+from metacomp.lightning_modules import checkpoints
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Pace:
     whole: str
     """What the runs make up: a study or a sweep."""
     work: Sequence[float]
-    """Of each run, in the order in which they start."""
+    """What each run has left, in the order in which they start."""
     later_work: float
     """Of the runs that are launched after these."""
     at_once: int
@@ -42,8 +45,8 @@ class Job:
         return self.pace.time_left(self.number, share_done)
 
 
-def rough_passes(settings: RunSettings, examples: int) -> float:
-    """A guess at a run's work that builds no batches. It is good enough to tell the time left."""
+def rough_passes(settings: RunSettings, examples: int, steps_done: int = 0) -> float:
+    """A guess at the rest of a run's work that builds no batches. It is good enough to tell the time left."""
     if not settings.is_network:
         return examples
     trainer, batch = settings.trainer, settings.batch
@@ -54,4 +57,14 @@ def rough_passes(settings: RunSettings, examples: int) -> float:
         trainer.max_examples and trainer.max_examples / each["examples"],
         trainer.max_passes and trainer.max_passes / each["passes"],
     ]
-    return min(filter(None, limits), default=DEFAULT_STEPS * batch.size) * each["passes"]
+    limit = min(filter(None, limits), default=DEFAULT_STEPS * batch.size)
+    examples_done = steps_done * batch.size * batch.accumulate
+    return max(limit - examples_done, 0) * each["passes"]
+
+
+def saved_steps(folder: RunFolder) -> int:
+    """The step that a run resumes from."""
+    try:
+        return int(checkpoints.load(folder.checkpoint("last"))["global_step"])
+    except MetacompError:  # There is no checkpoint yet, or the run itself will say what is wrong with it.
+        return 0

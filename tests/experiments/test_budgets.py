@@ -89,6 +89,26 @@ def test_the_time_left_counts_the_runs_to_come(monkeypatch):
     assert "0:03:00" in Pace("study", [2, 2, 4], later_work=0, at_once=2, started=0).time_left(1, 0.5)
 
 
+@pytest.mark.parametrize(
+    ("stopped_in", "steps_left", "shares"),
+    [("dev_score", 3, [0, 1 / 3, 2 / 3, 1]), ("as_predictor", 0, [0])],
+    ids=["training", "scoring"],
+)
+def test_the_time_left_goes_by_the_work_since_resuming(cli, toy, monkeypatch, stopped_in, steps_left, shares):
+    steps = "trainer.max_steps=6", "trainer.save_every=3", "evaluation.every_steps=6"
+    words = "-m", *toy, "objective=supervised", *steps, "output_dir=sweep"
+    told = []
+    monkeypatch.setattr(Pace, "time_left", lambda pace, _, share: told.append((pace.work, share)) or "")
+    with monkeypatch.context() as patch:
+        module = fit if stopped_in == "dev_score" else running
+        patch.setattr(module, stopped_in, lambda *_, **__: Path("absent").read_text())
+        cli(*words, fails="absent")
+    told.clear()
+    cli(*words)
+    passes_left = steps_left * 16 * 3  # Batches of 16, forward and back.
+    assert told == [([passes_left], share) for share in shares]
+
+
 def test_an_old_runs_cost_is_derived():
     records = load_results(ROOT / "benchmarks/results/mcd1_small")
     record = next(each for each in records if each["method"] == "Lev-MAML")
