@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from joblib import cpu_count
 from support import (
     ALL_MODELS,
     PROGRAM,
@@ -204,7 +205,8 @@ def test_a_job_whose_process_dies_does_not_stop_the_rest(cli, toy, monkeypatch):
         "        return super().__call__(*given) if self.inner_lr else os._exit(9)\n"
     )
     words = "-m", "objective._target_=dying.Dying", "objective.inner_lr=0,1e-3", "hydra/launcher=joblib"
-    cli(*toy, *words, "output_dir=s/${objective.inner_lr}", fails="The launcher failed")
+    two_jobs = "hydra.launcher.n_jobs=2"  # A single job would run in this process, and take it along.
+    cli(*toy, *words, two_jobs, "output_dir=s/${objective.inner_lr}", fails="The launcher failed")
     assert "The launcher failed" in RunFolder(Path("s/0")).failure()
     assert result("s/0.001")["steps"] == 20
 
@@ -212,7 +214,7 @@ def test_a_job_whose_process_dies_does_not_stop_the_rest(cli, toy, monkeypatch):
 def test_a_sweep_that_is_killed_outright_leaves_no_worker_behind(cli, toy):
     words = "-m", "seed=5,6", "trainer.max_steps=100000", "hydra/launcher=joblib", "output_dir=s/${seed}"
     process = start(*toy, *words, stdout=subprocess.PIPE)
-    wait_for(lambda: all(RunFolder(Path("s", seed)).curves() for seed in "56"[: os.cpu_count()]), process)
+    wait_for(lambda: all(RunFolder(Path("s", seed)).curves() for seed in "56"[: cpu_count()]), process)
     process.kill()
     process.communicate(timeout=60)  # The pipe stays open while any worker lives.
     assert not list(Path("s").glob("*/result.json"))
