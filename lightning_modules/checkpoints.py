@@ -50,6 +50,16 @@ def load(path: Path) -> Checkpoint:
     return checkpoint
 
 
+def saved_step(path: Path) -> int:
+    """The step that a run resumes from, read without the weights. It is 0 for a file that is missing or unreadable."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            archive.read("archive/data.pkl")  # Tests the checksum of the part that is not tensors.
+        return int(torch.load(path, map_location="meta", weights_only=True)["global_step"])
+    except READING_ERRORS:  # `load` says what is wrong, once the run needs the file.
+        return 0
+
+
 def average(paths: Sequence[Path]) -> Checkpoint:
     """The mean of the weights of checkpoints of one model and vocabulary."""
     first = load(paths[0])

@@ -29,7 +29,7 @@ from metacomp.experiments.runs.cluster import started_outside
 from metacomp.experiments.runs.devices import check_hardware
 from metacomp.experiments.runs.failures import is_time_limit, recording_failure
 from metacomp.experiments.runs.folder import RunFolder, locked
-from metacomp.experiments.runs.pace import Job, Pace, rough_passes, saved_steps
+from metacomp.experiments.runs.pace import Job, Pace, rough_passes
 from metacomp.experiments.runs.placing import pair_twins
 from metacomp.experiments.runs.processes import end_with
 from metacomp.experiments.runs.provenance import remember_accepted
@@ -37,6 +37,7 @@ from metacomp.experiments.runs.record import training_summary
 from metacomp.experiments.runs.repair import repair
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.running import carry_out
+from metacomp.lightning_modules import checkpoints
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 LOCAL_TIMEOUT_MINUTES = 60 * 24 * 365
@@ -224,7 +225,8 @@ def _pace(waiting: Sequence[Run], later: Sequence[Run], launch_config: Any, capa
     def work(run: Run) -> float:
         if run.twin or training_summary(run.folder):
             return 0
-        return rough_passes(run.settings, len(run.data.corpus.train), saved_steps(run.folder))
+        steps_done = checkpoints.saved_step(run.folder.checkpoint("last"))
+        return rough_passes(run.settings, len(run.data.corpus.train), steps_done)
 
     hydra = launch_config.hydra
     is_one_by_one = hydra.runtime.choices["hydra/launcher"] == "basic"

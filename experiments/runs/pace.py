@@ -5,11 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.runs.cost import DEFAULT_STEPS, counts
-from metacomp.experiments.runs.folder import RunFolder
-from metacomp.lightning_modules import checkpoints
 
 
 @dataclass(frozen=True)
@@ -60,11 +57,3 @@ def rough_passes(settings: RunSettings, examples: int, steps_done: int = 0) -> f
     limit = min(filter(None, limits), default=DEFAULT_STEPS * batch.size)
     examples_done = steps_done * batch.size * batch.accumulate
     return max(limit - examples_done, 0) * each["passes"]
-
-
-def saved_steps(folder: RunFolder) -> int:
-    """The step that a run resumes from."""
-    try:
-        return int(checkpoints.load(folder.checkpoint("last"))["global_step"])
-    except MetacompError:  # There is no checkpoint yet, or the run itself will say what is wrong with it.
-        return 0

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 import torch
 
@@ -21,6 +23,23 @@ def test_checkpoint_averaging(tmp_path):
 
 
 def test_a_pickled_object_is_never_loaded(tmp_path):
-    torch.save({"format": 1, "object": Example((), ())}, tmp_path / "a")
+    torch.save({"format": 1, "global_step": 5, "object": Example((), ())}, tmp_path / "a")
     with pytest.raises(MetacompError, match="not a metacomp checkpoint"):
         checkpoints.load(tmp_path / "a")
+    assert checkpoints.saved_step(tmp_path / "a") == 0
+
+
+def test_a_damaged_checkpoint_gives_its_true_step_or_none(tmp_path):
+    path = tmp_path / "last.ckpt"
+    assert checkpoints.saved_step(path) == 0
+    checkpoints.save({"state_dict": {"w": torch.ones(3)}, "global_step": 1234}, path)
+    assert checkpoints.saved_step(path) == 1234
+
+    whole, chance = path.read_bytes(), random.Random(0)
+    steps = set()
+    for place in range(len(whole)):
+        damaged = bytearray(whole)
+        damaged[place] ^= chance.randrange(1, 256)
+        path.write_bytes(damaged)
+        steps.add(checkpoints.saved_step(path))
+    assert steps == {0, 1234}
