@@ -230,7 +230,8 @@ def _pace(waiting: Sequence[Run], later: Sequence[Run], launch_config: Any, capa
 
     hydra = launch_config.hydra
     is_one_by_one = hydra.runtime.choices["hydra/launcher"] == "basic"
-    at_once = 1 if is_one_by_one else capacity.jobs_at_once or hydra.launcher.get("n_jobs") or len(waiting)
+    workers = effective_n_jobs(hydra.launcher.get("n_jobs") or len(waiting))  # n_jobs=-1 is one for each core.
+    at_once = 1 if is_one_by_one else capacity.jobs_at_once or workers
     whole = "study" if waiting[0].config.get("study") else "sweep"
     later_work = sum(work(run) for run in later if not run.result())
     return Pace(whole, list(map(work, waiting)), later_work, at_once, time.time())

@@ -1,9 +1,11 @@
 """A run's place among the many of a study or a sweep, and the time that they still need."""
 
+import heapq
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.runs.cost import DEFAULT_STEPS, counts
@@ -22,13 +24,24 @@ class Pace:
     at_once: int
     started: float
 
+    @cached_property
+    def _ends(self) -> list[float]:
+        """When each run ends, on a clock that counts one worker's work. A run goes to the first worker that is free."""
+        free_at = [0.0] * self.at_once
+        ends = []
+        for work in self.work:
+            end = free_at[0] + work
+            heapq.heapreplace(free_at, end)
+            ends.append(end)
+        return ends
+
     def time_left(self, number: int, share_done: float) -> str:
-        """When this run is so far. Runs that started with it are taken to be as far, and earlier ones to be done."""
-        first = number - number % self.at_once
-        done = sum(self.work[:first]) + share_done * sum(self.work[first : first + self.at_once])
-        if not done:
+        """When this run is so far. Every worker is taken to be as fast as the one that it runs on."""
+        now = self._ends[number] - (1 - share_done) * self.work[number]
+        if not now:
             return ""
-        seconds = (time.time() - self.started) * (sum(self.work) + self.later_work - done) / done
+        end = max(self._ends) + self.later_work / self.at_once
+        seconds = (time.time() - self.started) * (end - now) / now
         return f"  ({self.whole}: about {timedelta(seconds=round(seconds))} left)"
 
 

@@ -1,7 +1,9 @@
 """What runs cost, budgets, random search, early stopping, and starting from another run."""
 
 import json
+import random
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -86,7 +88,26 @@ def test_a_study_gives_each_method_the_steps_that_spend_its_budget(cli, toy, bud
 def test_the_time_left_counts_the_runs_to_come(monkeypatch):
     monkeypatch.setattr("time.time", lambda: 60)
     assert "0:04:00" in Pace("study", [2, 2, 4], later_work=7, at_once=1, started=0).time_left(1, 0.5)
-    assert "0:03:00" in Pace("study", [2, 2, 4], later_work=0, at_once=2, started=0).time_left(1, 0.5)
+    # The last run takes four minutes, though nothing runs beside it.
+    assert "0:05:00" in Pace("study", [2, 2, 4], later_work=0, at_once=2, started=0).time_left(1, 0.5)
+    assert "0:08:00" in Pace("study", [2, 2, 4], later_work=6, at_once=2, started=0).time_left(1, 0.5)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_runs_of_unequal_length_all_tell_the_true_time_left(monkeypatch, seed):
+    chance = random.Random(seed)
+    minutes = [chance.randint(1, 9) for _ in range(chance.randint(2, 8))]
+    pace = Pace("study", [7 * each for each in minutes], later_work=0, at_once=chance.randint(1, 4), started=0)
+    minutes_done = [0] * len(minutes)
+    now, told = 0, []
+    monkeypatch.setattr("time.time", lambda: 60 * now)
+    while unfinished := [number for number, done in enumerate(minutes_done) if done < minutes[number]]:
+        now += 1
+        for number in unfinished[: pace.at_once]:
+            minutes_done[number] += 1
+            told.append((now, pace.time_left(number, minutes_done[number] / minutes[number])))
+    for minute, text in told:
+        assert text == f"  (study: about {timedelta(minutes=now - minute)} left)"
 
 
 @pytest.mark.parametrize(
