@@ -31,6 +31,7 @@ from grammar_tables import geoquery_table, samples_table
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_text
+from metacomp.datamodules.datasets.set_names import set_title
 from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.finding import find_comparisons
 from metacomp.experiments.report.tabulating import tables_of
@@ -42,18 +43,20 @@ HEADLINES = {
     "mcd1_small": "SCAN MCD1, small LSTM, tuned",
     "mcd1_claim": "SCAN MCD1, the DG-MAML authors' LSTM, `inner_lr` tuned",
     "cogs_paper": "COGS gen, the DG-MAML paper's Transformer, ± s.d.",
-    "cogs_small": "Variable-free COGS gen, small Transformer, untuned, ± s.d.",
+    "cogs_equal": "Variable-free COGS gen without Gen Dev, small Transformer, equal examples, `inner_lr` tuned, ± s.d.",
     "jump": "SCAN jump, small LSTM",
     "jump_paper": "SCAN jump, the SeqMix paper's LSTM",
     "geoquery": "GeoQuery SQL query split, small LSTM",
     "multi30k": "Multi30k BLEU, small Transformer",
 }
 
-# Optional: a remark at the end of a study's headline row. Braces name a probe in the folder, and become its score.
+# Optional: the set that a study's methods are compared on, where it is not the report's default.
+COMPARED_ON = {"cogs_equal": "gen_rest"}  # It tuned on Gen Dev, which is a part of gen.
+
+# Optional: a remark at the end of a study's headline row.
 REMARKS = {
-    "mcd1_claim": (None, "published: Supervised 27.4, Lev-MAML 47.6"),
-    "cogs_paper": (None, "published baseline: 58.6 ± 3.7"),
-    "cogs_small": ("cogs_probes", "the baseline with twice the steps: {longer}"),
+    "mcd1_claim": "published: Supervised 27.4, Lev-MAML 47.6",
+    "cogs_paper": "published baseline: 58.6 ± 3.7",
 }
 
 # Optional: a column of published figures. The report adds its own only where the settings are the paper's.
@@ -69,7 +72,7 @@ PUBLISHED = {
             "GECA + Lev-MAML": "58.9 ± 6.4",
         },
     ),
-    "cogs_small": (
+    "cogs_equal": (
         "Published gen, harder task",  # Conklin et al. 2021.
         {"Supervised": "58.6 ± 3.7", "Uni-MAML": "64.4", "Tree-MAML": "66.7 ± 4.4"},
     ),
@@ -87,6 +90,12 @@ SHARES = {
         "The inner step's": ("Lev-MAML", "Joint"),
         "The whole gain": ("Lev-MAML", "Supervised"),
     },
+    "cogs_equal": {
+        "Uniform partners": ("Joint", "Supervised"),
+        "The inner step, with uniform partners": ("Uni-MAML", "Joint"),
+        "Tree partners": ("Joint, tree partners", "Supervised"),
+        "The inner step, with tree partners": ("Tree-MAML", "Joint, tree partners"),
+    },
 }
 
 # Optional: a probe's title. A probe's name is its runs' folder name without the seed.
@@ -95,8 +104,6 @@ PROBE_TITLES = {
     "cogs_variable_free-transformer_small-supervised-ef0faeec": "Supervised, 512,000 examples",
     "cogs_variable_free-transformer_small-supervised-9ecc89b4": "Supervised, 1,024,000 examples",
     "cogs_variable_free-transformer_small-supervised-546661a7": "Supervised, 2,048,000 examples",
-    "longer": "Supervised, 8,000 steps",
-    "larger_step": "Uni-MAML, `inner_lr=0.05`",
     "small_regularised": "SeqMix, our small model with their dropout and embedding size, embeddings scaled",
     "scan_mcd1-lstm_small-supervised-geca-69a30797": "GECA, `augment.size=2`",
 }
@@ -119,6 +126,8 @@ Result = dict[str, Any]
 @dataclass(frozen=True)
 class Report:
     finished: bool
+    compared_on: str
+    """The title of the set that the methods are compared on."""
     tables: dict[str, list[Row]]
 
 
@@ -127,11 +136,12 @@ def report(study: Path) -> Report:
     comparisons = find_comparisons([study])
     if len(comparisons) > 1:
         raise MetacompError(f"{study} holds several comparisons, and a table shows one. Keep a study for each.")
+    analysis = Analysis(comparisons[0], COMPARED_ON.get(study.name), None, None)
     tables = {}
-    for table in tables_of(Analysis(comparisons[0], None, None, None)):
+    for table in tables_of(analysis):
         header, *rows = table.plain()
         tables[table.name] = [dict(zip(header, row, strict=True)) for row in rows]
-    return Report(comparisons[0].complete, tables)
+    return Report(comparisons[0].complete, set_title(analysis.set, analysis.sets), tables)
 
 
 def read_results(folder: Path) -> dict[Path, Result]:
@@ -148,8 +158,8 @@ def read_probes(folder: Path) -> dict[str, list[Result]]:
     return {name: sorted(results, key=lambda result: result["seed"]) for name, results in probes.items()}
 
 
-def main_set(scored: dict[str, Any]) -> str:
-    """The set that methods are compared on."""
+def probe_set(scored: dict[str, Any]) -> str:
+    """The set that probes are compared on."""
     for name in ("gen", "test", "gen_dev"):
         if name in scored:
             return name
@@ -184,10 +194,10 @@ def cpus(results: list[Result]) -> str:
 
 
 def results_table(study: Path) -> list[Row]:
-    tables = report(study).tables
-    rows = tables["results"]
-    on = main_set(rows[0])
-    tests = {test["Method"]: test for test in tables.get("significance", []) if test["Set"] == on}
+    reported = report(study)
+    rows = reported.tables["results"]
+    all_tests = reported.tables.get("significance", [])
+    tests = {test["Method"]: test for test in all_tests if test["Set"] == reported.compared_on}
     for row in rows:
         method = row["Method"]
         if study.name in PUBLISHED:
@@ -228,7 +238,7 @@ def probes_table(folder: Path) -> list[Row]:
     rows = []
     for name in titled + untitled:
         results = probes[name]
-        on = main_set(results[0]["metrics"])
+        on = probe_set(results[0]["metrics"])
         scores = exact_matches(results, on)
         row = {"Probe": PROBE_TITLES.get(name, name), "Seeds": seeds(results)}
         if "dev" in results[0]["metrics"]:
@@ -242,25 +252,16 @@ def probes_table(folder: Path) -> list[Row]:
     return rows
 
 
-def remark(study: str, kept: Path) -> str:
-    folder, text = REMARKS[study]
-    probes = read_probes(kept / folder) if folder else {}
-    scores = {}
-    for name, results in probes.items():
-        on = main_set(results[0]["metrics"])
-        scores[name] = mean_and_deviation(exact_matches(results, on))
-    return text.format_map(scores)
-
-
 def headline_table(kept: Path) -> list[Row]:
     rows = []
     for study, title in HEADLINES.items():
-        baseline, *methods = report(kept / study).tables["results"]
-        on = main_set(baseline)
+        reported = report(kept / study)
+        baseline, *methods = reported.tables["results"]
+        on = reported.compared_on
         finished = [method for method in methods if method["Runs"] == baseline["Runs"]]
         others = "; ".join(f"{method['Method']} {method[on]}" for method in finished)
         if study in REMARKS:
-            others = f"{others} ({remark(study, kept)})".lstrip()
+            others = f"{others} ({REMARKS[study]})".lstrip()
         rows.append({"Task and model": title, "Seeds": baseline["Runs"], "Supervised": baseline[on], "Others": others})
     return rows
 

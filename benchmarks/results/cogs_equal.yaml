@@ -1,7 +1,7 @@
 # Variable-free COGS at equal examples. Each MAML has a Joint with its partners, which leaves the inner step as the only difference.
-# Go by gen without Gen Dev. Seeds 5 to 7 were scored on gen in cogs_small, so the test seeds here are others.
+# Go by gen without Gen Dev. Seeds 5 to 7 had been scored on gen in a shorter study, so the test seeds here are others.
 #
-# The budget is the largest that the pilot in docs/results.md tried, on Gen Dev alone. The pilot's rule was to take the first
+# The budget is the largest that the pilot in cogs_equal/README.md tried, on Gen Dev alone. The pilot's rule was to take the first
 # budget whose doubling adds under 2 points, and no budget has met it. Cost stopped the doubling, before any run of this study.
 experiment: cogs_small
 overrides: [evaluation.monitor=gen_dev, evaluation.every_steps=2000]

@@ -15,9 +15,8 @@ from metacomp.experiments.study.spec import load_spec
 
 RESULTS = ROOT / "benchmarks" / "results"
 MANUAL = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
-# The studies that the manual lists as not finished, and the others that it has a table for.
-UNFINISHED = re.findall(r"^\| `(\w+)` \|", MANUAL, re.MULTILINE)
-FINISHED = [name for name in re.findall(r"<!-- table: (\w+) results -->", MANUAL) if name not in UNFINISHED]
+STUDY_FILES = sorted(path.stem for path in RESULTS.glob("*.yaml"))
+FINISHED = re.findall(r"<!-- table: (\w+) results -->", MANUAL)
 
 
 def marked(name):
@@ -83,6 +82,25 @@ def test_the_shares_add_up_to_the_gain_that_the_runs_show():
     assert sum(shares) == pytest.approx(gain, abs=0.15)  # Each of the three is rounded.
 
 
+def test_a_study_that_tuned_on_gen_dev_is_compared_on_the_rest_of_gen(tmp_path):
+    study = shutil.copytree(RESULTS / "cogs_equal", tmp_path / "cogs_equal")
+    for path in study.glob("test/*/result.json"):
+        result = json.loads(path.read_bytes())
+        result["metrics"]["gen_rest"]["exact_match"] /= 2  # Now far from gen, which it otherwise matches closely.
+        path.write_text(json.dumps(result), encoding="utf-8")
+    scores = {}
+    for name, results in tables.read_probes(study / "test").items():
+        scores[name] = fmean(tables.exact_matches(results, "gen_rest"))
+    gain = (
+        scores["cogs_variable_free-transformer_small-joint-uniform-347d23a1"]
+        - scores["cogs_variable_free-transformer_small-supervised-bf8fdfce"]
+    )
+    for kind in ("results", "shares"):
+        rows = tables.table(f"cogs_equal {kind}", tmp_path)
+        (joint,) = [row for row in rows if row["Method"] == "Joint"]
+        assert float(joint["Difference"]) == pytest.approx(gain, abs=0.05)
+
+
 def test_each_finished_study_has_a_readme_and_a_table():
     studies = [path.parent for path in RESULTS.glob("*/study.json")]
     finished = {study.name for study in studies if tables.report(study).finished}
@@ -93,17 +111,14 @@ def test_each_finished_study_has_a_readme_and_a_table():
         assert f"(../benchmarks/results/{name}/README.md)" in MANUAL
 
 
-@pytest.mark.parametrize("name", sorted({path.stem for path in RESULTS.glob("*.yaml")} - set(FINISHED)))
-def test_an_unfinished_study_composes_and_means_the_runs_that_it_has(name):
-    study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
-    meant = {run.folder.path for run in study.tuning_runs + study.possible_test_runs}
-    assert len(meant) == len(study.tuning_runs + study.possible_test_runs)
-    assert {path.parent for path in (RESULTS / name).rglob("result.json")} <= meant
-
-
-@pytest.mark.parametrize("name", FINISHED)
+@pytest.mark.parametrize("name", STUDY_FILES)
 def test_a_study_file_still_means_the_runs_that_are_kept(name):
+    """A study file is committed before its first run, so it may have only some of its runs."""
     study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
-    meant = study.tuning_runs + [run for entry in study.entries for run in study.choice(entry).testing]
-    kept = {str(path.parent) for path in (RESULTS / name).rglob("result.json")}
-    assert kept == {str(run.folder.path) for run in meant}
+    kept = {path.parent for path in (RESULTS / name).rglob("result.json")}
+    possible = [run.folder.path for run in study.tuning_runs + study.possible_test_runs]
+    assert len(set(possible)) == len(possible)
+    assert kept <= set(possible)
+    if name in FINISHED:
+        chosen = [run for entry in study.entries for run in study.choice(entry).testing]
+        assert kept == {run.folder.path for run in study.tuning_runs + chosen}
