@@ -31,7 +31,7 @@ from grammar_tables import geoquery_table, samples_table
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_text
-from metacomp.datamodules.datasets.set_names import set_title
+from metacomp.datamodules.datasets.set_names import main_set, set_title
 from metacomp.experiments.report.analysis import Analysis
 from metacomp.experiments.report.finding import find_comparisons
 from metacomp.experiments.report.tabulating import tables_of
@@ -158,14 +158,6 @@ def read_probes(folder: Path) -> dict[str, list[Result]]:
     return {name: sorted(results, key=lambda result: result["seed"]) for name, results in probes.items()}
 
 
-def probe_set(scored: dict[str, Any]) -> str:
-    """The set that probes are compared on."""
-    for name in ("gen", "test", "gen_dev"):
-        if name in scored:
-            return name
-    return "dev"
-
-
 def exact_matches(results: list[Result], on: str) -> list[float]:
     return [100 * result["metrics"][on]["exact_match"] for result in results]
 
@@ -238,7 +230,7 @@ def probes_table(folder: Path) -> list[Row]:
     rows = []
     for name in titled + untitled:
         results = probes[name]
-        on = probe_set(results[0]["metrics"])
+        on = main_set(results[0]["metrics"])
         scores = exact_matches(results, on)
         row = {"Probe": PROBE_TITLES.get(name, name), "Seeds": seeds(results)}
         if "dev" in results[0]["metrics"]:

@@ -15,8 +15,14 @@ from metacomp.experiments.study.spec import load_spec
 
 RESULTS = ROOT / "benchmarks" / "results"
 MANUAL = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
-STUDY_FILES = sorted(path.stem for path in RESULTS.glob("*.yaml"))
+STUDY_FILES = [path.stem for path in RESULTS.glob("*.yaml")]
 FINISHED = re.findall(r"<!-- table: (\w+) results -->", MANUAL)
+
+
+def mean_scores(study, on):
+    """Each method's mean over its test runs, by their folder name without the seed."""
+    methods = tables.read_probes(study / "test")
+    return {name: fmean(tables.exact_matches(results, on)) for name, results in methods.items()}
 
 
 def marked(name):
@@ -70,9 +76,7 @@ def test_a_wrong_marker_is_refused(text, complaint):
 
 
 def test_the_shares_add_up_to_the_gain_that_the_runs_show():
-    scores = {}
-    for name, results in tables.read_probes(RESULTS / "mcd1_claim" / "test").items():
-        scores[name] = fmean(tables.exact_matches(results, "test"))
+    scores = mean_scores(RESULTS / "mcd1_claim", "test")
     gain = (
         scores["scan_mcd1-lstm_paper-maml_paper-levenshtein-67fc57a6"]
         - scores["scan_mcd1-lstm_paper-supervised-11eafcec"]
@@ -88,9 +92,7 @@ def test_a_study_that_tuned_on_gen_dev_is_compared_on_the_rest_of_gen(tmp_path):
         result = json.loads(path.read_bytes())
         result["metrics"]["gen_rest"]["exact_match"] /= 2  # Now far from gen, which it otherwise matches closely.
         path.write_text(json.dumps(result), encoding="utf-8")
-    scores = {}
-    for name, results in tables.read_probes(study / "test").items():
-        scores[name] = fmean(tables.exact_matches(results, "gen_rest"))
+    scores = mean_scores(study, "gen_rest")
     gain = (
         scores["cogs_variable_free-transformer_small-joint-uniform-347d23a1"]
         - scores["cogs_variable_free-transformer_small-supervised-bf8fdfce"]
@@ -111,7 +113,7 @@ def test_each_finished_study_has_a_readme_and_a_table():
         assert f"(../benchmarks/results/{name}/README.md)" in MANUAL
 
 
-@pytest.mark.parametrize("name", STUDY_FILES)
+@pytest.mark.parametrize("name", sorted({*STUDY_FILES, *FINISHED}))
 def test_a_study_file_still_means_the_runs_that_are_kept(name):
     """A study file is committed before its first run, so it may have only some of its runs."""
     study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
