@@ -104,6 +104,7 @@ PROBE_TITLES = {
     "cogs_variable_free-transformer_small-supervised-ef0faeec": "Supervised, 512,000 examples",
     "cogs_variable_free-transformer_small-supervised-9ecc89b4": "Supervised, 1,024,000 examples",
     "cogs_variable_free-transformer_small-supervised-546661a7": "Supervised, 2,048,000 examples",
+    "cogs_variable_free-transformer_small-supervised-cf8798d4": "Supervised, 4,096,000 examples",
     "small_regularised": "SeqMix, our small model with their dropout and embedding size, embeddings scaled",
     "scan_mcd1-lstm_small-supervised-geca-69a30797": "GECA, `augment.size=2`",
 }

@@ -1,8 +1,8 @@
 # Variable-free COGS at equal examples. Each MAML has a Joint with its partners, which leaves the inner step as the only difference.
 # Go by gen without Gen Dev. Seeds 5 to 7 had been scored on gen in a shorter study, so the test seeds here are others.
 #
-# The budget is the largest that the pilot in cogs_equal/README.md tried, on Gen Dev alone. The pilot's rule was to take the first
-# budget whose doubling adds under 2 points, and no budget has met it. Cost stopped the doubling, before any run of this study.
+# Cost set the budget, before any run of this study. The rule of the pilot in cogs_equal/README.md was to take the first
+# budget whose doubling adds under 2 points on Gen Dev, and this one does not meet it.
 experiment: cogs_small
 overrides: [evaluation.monitor=gen_dev, evaluation.every_steps=2000]
 budget: {examples: 2048000}
