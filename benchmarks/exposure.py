@@ -32,7 +32,7 @@ def exposures(corpus: Corpus) -> list[int]:
 
 def draws_an_epoch(partners: Partners, neighbours: Neighbours) -> tuple[np.ndarray, np.ndarray]:
     """How often each example is expected to be drawn as a partner: in all, and as filler."""
-    scores = partners.without_ruled_out(neighbours.scores)
+    scores = neighbours.scores.astype(float)
     has_neighbours = np.isfinite(scores[:, 0])
     ids, scores = neighbours.ids[has_neighbours], scores[has_neighbours]
     chance = partners.neighbour_share * softmax(scores / partners.temperature, axis=1)

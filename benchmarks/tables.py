@@ -50,9 +50,6 @@ HEADLINES = {
     "multi30k": "Multi30k BLEU, small Transformer",
 }
 
-# Optional: the set that a study's methods are compared on, where it is not the report's default.
-COMPARED_ON = {"cogs_equal": "gen_rest"}  # It tuned on Gen Dev, which is a part of gen.
-
 # Optional: a remark at the end of a study's headline row.
 REMARKS = {
     "mcd1_claim": "published: Supervised 27.4, Lev-MAML 47.6",
@@ -137,7 +134,7 @@ def report(study: Path) -> Report:
     comparisons = find_comparisons([study])
     if len(comparisons) > 1:
         raise MetacompError(f"{study} holds several comparisons, and a table shows one. Keep a study for each.")
-    analysis = Analysis(comparisons[0], COMPARED_ON.get(study.name), None, None)
+    analysis = Analysis(comparisons[0], None, None, None)
     tables = {}
     for table in tables_of(analysis):
         header, *rows = table.plain()

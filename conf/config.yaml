@@ -30,8 +30,13 @@ kernel:
   top_k: 1000
   temperature: 4.0
   neighbour_share: 0.5
-  tie_seed: null  # null: of equal scores, the first lines of the training file win
-  filler: true  # false: examples that share nothing are never neighbours
+  tie_seed: ${new_defaults.tie_seed}
+  filler: ${new_defaults.filler}
+
+# A stored run or study that began before these were the defaults keeps its own values, unless you set the key.
+new_defaults:
+  tie_seed: 0  # null: of equal scores, the first lines of the training file win
+  filler: false  # true: examples that share nothing may be neighbours
 
 optimizer:
   _target_: metacomp.lightning_modules.optimisation.Adam

@@ -12,12 +12,23 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from metacomp.core.code import CodeHashes, hash_code
+from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, write_json
 from metacomp.core.moved import first_path
 
 
 def default_cache_dir() -> Path:
-    return Path(os.environ.get("METACOMP_CACHE") or platformdirs.user_cache_dir("metacomp")).expanduser()
+    return Path(os.path.expanduser(os.environ.get("METACOMP_CACHE") or platformdirs.user_cache_dir("metacomp")))
+
+
+def make_cache_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MetacompError(
+            f"Cannot make the cache folder {path} ({error.strerror}). "
+            "Set cache_dir or METACOMP_CACHE to a folder that you may write in."
+        ) from error
 
 
 def class_path(part: object) -> str:
@@ -52,14 +63,19 @@ def code_of(part: BaseModel) -> CodeHashes:
     return hash_code(type(value) for _, value, _ in values_within(part) if isinstance(value, BaseModel))
 
 
-def cached_json(path: Path, version: int, field: str, make: Callable[[], Any]) -> Any:
-    """The value stored at `path`. If it is absent or damaged, one job makes it while the others wait."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+def cached_json(path: Path, version: int, field: str, clone: CodeHashes, make: Callable[[], Any]) -> Any:
+    """The value stored at `path`. If it is absent or damaged, one job makes it while the others wait.
+
+    So too if the modules of a clone that made it have been edited. If it names none, they are noted now.
+    """
+    make_cache_folder(path.parent)
     with FileLock(path.with_suffix(".lock")):
+        record = {}
         with suppress(OSError, ValueError, KeyError, TypeError):
-            record = json.loads(path.read_bytes())
-            if record["checksum"] == digest(record[field]):
-                return record[field]
-        value = make()
-        write_json(path, {"format": version, "checksum": digest(value), field: value})
+            stored = json.loads(path.read_bytes())
+            if stored["checksum"] == digest(stored[field]) and stored.get("clone", clone) == clone:
+                record = stored
+        value = record[field] if record else make()
+        if "clone" not in record:
+            write_json(path, {"format": version, "checksum": digest(value), "clone": clone, field: value})
     return value

@@ -1,4 +1,7 @@
-"""Hashes of the user's own modules, so that edited code cannot pass as the code that made a result."""
+"""Hashes of the user's own modules, so that edited code cannot pass as the code that made a result.
+
+In a clone, metacomp's own modules that train and score are the user's too. Installed, they are a library's.
+"""
 
 import ast
 import inspect
@@ -6,15 +9,18 @@ import site
 import sys
 import sysconfig
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import decode_source, find_spec, resolve_name
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, TypeVar
 
 from metacomp.core.files import digest
+
+T = TypeVar("T")
 
 CodeHashes = dict[str, str]
 """A hash for each module, by the module's name."""
@@ -26,6 +32,12 @@ NOT_RECORDED = "not recorded"
 """Stands for the hash of code that ran before hashes were recorded."""
 
 LIBRARY_FOLDERS = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+
+IS_CLONE = (Path(__file__).parents[1] / "pyproject.toml").is_file()
+TRAINING_PACKAGES = ("core", "kernels", "datamodules", "lightning_modules", "experiments.scoring")
+TRAINING_STEPS = ("assembly", "checkpointer", "cost", "fit", "models", "prepare", "run", "score", "warm_start")
+TRAINING_LOOP = tuple(f"metacomp.experiments.runs.{name}" for name in TRAINING_STEPS)
+"""The modules that every run goes through, though no `_target_` names them."""
 
 
 class _ImportClock:
@@ -48,14 +60,14 @@ _snapshots: dict[tuple[str, float], CodeHashes] = {}
 def hash_code(classes: Iterable[type], modules: Iterable[str] = ()) -> CodeHashes:
     """Hash the modules of these classes, these other modules, and the user's modules that they import.
 
-    metacomp's own modules are left out. So are installed libraries that are only imported.
+    Installed libraries that are only imported are left out.
     """
     hashes: CodeHashes = {}
     names = set(modules)
     for cls in classes:
         if _source_file(cls.__module__):
             names.add(cls.__module__)
-        elif not _is_ours(cls.__module__):
+        elif not is_ours(cls.__module__):
             hashes[f"{cls.__module__}.{cls.__qualname__}"] = digest(_describe(cls, cls.__module__, set()))[:16]
     for name in sorted(names):
         hashes |= _snapshot(name)
@@ -74,9 +86,10 @@ def _snapshot(name: str) -> CodeHashes:
     if key not in _snapshots:
         files = _with_imports(name)
         hashes = {module: _hash_file(path) for module, path in files.items()}
+        last_edit = max((path.stat().st_mtime for path in files.values()), default=0)
         for importer in filter(sys.modules.__contains__, files):
             imported_at = _clock.times.get(importer, time.time())
-            for module, path in _with_imports(importer).items():
+            for module, path in _with_imports(importer).items() if imported_at < last_edit else []:
                 if imported_at < path.stat().st_mtime <= time.time():  # The code that was imported is lost.
                     hashes[module] = f"before {imported_at}"
         _snapshots[key] = hashes
@@ -92,7 +105,7 @@ def _with_imports(name: str) -> dict[str, Path]:
         path = _source_file(module)
         if path and module not in files:
             files[module] = path
-            waiting += filter(_is_the_users, _imports(module, path))
+            waiting += filter(_is_the_users, _imports(module, path, path.read_bytes()))
     return files
 
 
@@ -104,8 +117,19 @@ def with_versions(versions: Mapping[str, Sequence[str]], code: CodeHashes) -> Co
     return joined
 
 
-def _is_ours(name: str) -> bool:
+def is_ours(name: str) -> bool:
     return name.partition(".")[0] == "metacomp"
+
+
+def split_off_ours(code: Mapping[str, T]) -> tuple[dict[str, T], dict[str, T]]:
+    """The user's own modules, and those of their clone."""
+    ours = {module: each for module, each in code.items() if is_ours(module)}
+    return {module: each for module, each in code.items() if module not in ours}, ours
+
+
+def _is_training_code_of_a_clone(name: str) -> bool:
+    in_a_package = name.startswith(tuple(f"metacomp.{package}." for package in TRAINING_PACKAGES))
+    return IS_CLONE and (in_a_package or name in TRAINING_LOOP)
 
 
 def _is_the_users(name: str) -> bool:
@@ -114,8 +138,8 @@ def _is_the_users(name: str) -> bool:
 
 
 def _source_file(name: str) -> Path | None:
-    """The Python file of a module that is not metacomp's. Nothing is imported to find it."""
-    if _is_ours(name):
+    """The Python file of a module that the user may edit. Nothing is imported to find it."""
+    if is_ours(name) and not _is_training_code_of_a_clone(name):
         return None
     if name in sys.modules:
         file = getattr(sys.modules[name], "__file__", None)
@@ -137,18 +161,20 @@ def _spec(name: str) -> ModuleSpec | None:
     return PathFinder.find_spec(last_part, list(package.submodule_search_locations))
 
 
-def _imports(name: str, path: Path) -> Iterator[str]:
+@cache
+def _imports(name: str, path: Path, text: bytes) -> set[str]:
     """Every name that the file's import statements may mean as a module."""
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+    names: set[str] = set()
     with suppress(SyntaxError):  # A file that is being edited.
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
+                names.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 with suppress(ImportError):  # A relative import in a file that is run as a script.
                     module = resolve_name("." * node.level + (node.module or ""), package)
-                    yield module
-                    yield from (f"{module}.{alias.name}" for alias in node.names)
+                    names.update([module, *(f"{module}.{alias.name}" for alias in node.names)])
+    return names
 
 
 def _hash_file(path: Path) -> str:

@@ -1,7 +1,7 @@
 """The errors that are meant for users."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class MetacompError(Exception):
@@ -12,8 +12,8 @@ class FromLaterRelease(MetacompError):
     """A stored file that is not damaged, and so must not be made again."""
 
 
-class CutShort(MetacompError):
-    """The machine or a service failed a run. That says nothing of its settings, so no study may choose by it."""
+class BadSettings(MetacompError):
+    """These settings would fail on any machine. Only such a failure lets a study choose other settings."""
 
 
 def suggestion(word: str, known: Iterable[str], most_listed: int | None = None) -> str:
@@ -23,3 +23,7 @@ def suggestion(word: str, known: Iterable[str], most_listed: int | None = None) 
     if close:
         return f"Did you mean {close[0]}?"
     return f"Choose from: {', '.join(names)}." if most_listed is None or len(names) <= most_listed else ""
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -11,6 +11,26 @@ def to_words(text: str) -> Words:
     return tuple(map(sys.intern, unicodedata.normalize("NFC", text).split()))
 
 
+class Respaced(str):
+    """Words with one space between them, which remember how they were written. In SQL, that can matter."""
+
+    written: str
+
+
+def spaced(text: str) -> str:
+    """The text's words, with one space between them. `as_written` gives the text back."""
+    written, plain = as_written(text).strip(), " ".join(to_words(text))
+    if plain == written:
+        return plain
+    respaced = Respaced(plain)
+    respaced.written = written
+    return respaced
+
+
+def as_written(text: str) -> str:
+    return text.written if isinstance(text, Respaced) else text
+
+
 COLUMN_MARK = "\u241f"
 """The word that stands between the columns of a source that has several."""
 

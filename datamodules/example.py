@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.core.files import digest
 from metacomp.core.words import Words, to_words
 
@@ -13,7 +13,7 @@ MAX_TOKENS = 2_000
 
 def check_length(tokens: Sequence[object], what: str) -> None:
     if len(tokens) > MAX_TOKENS:
-        raise MetacompError(f"{what} has {len(tokens):,} tokens, and the limit is {MAX_TOKENS:,}. Split or remove it.")
+        raise BadSettings(f"{what} has {len(tokens):,} tokens, and the limit is {MAX_TOKENS:,}. Split or remove it.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,15 +23,25 @@ class Example:
     case: str = ""
     origin: str = field(default="an example", compare=False, repr=False)
     """Where it was read, for messages."""
+    written: str | None = field(default=None, compare=False, repr=False)
+    """The target as it was read, if that is not its words with one space between them."""
 
     @classmethod
     def from_text(cls, source: str, target: str, case: str = "", origin: str = "an example") -> "Example":
-        example = cls(to_words(source), to_words(target), " ".join(to_words(case)), origin)
+        target_words, target = to_words(target), target.strip()
+        written = None if " ".join(target_words) == target else target
+        example = cls(to_words(source), target_words, " ".join(to_words(case)), origin, written)
         for side, words in ("source", example.source), ("target", example.target):
             if not words:
                 raise MetacompError(f"{origin}: the {side} is empty. Fill it in, or delete the row.")
             check_length(words, f"{origin}: the {side}")
         return example
+
+    def written_target(self) -> str:
+        """With its own line breaks and spaces, unless the target has been replaced since it was read."""
+        if self.written is not None and to_words(self.written) == self.target:
+            return self.written
+        return " ".join(self.target)
 
     def texts(self) -> tuple[str, str, str]:
         return " ".join(self.source), " ".join(self.target), self.case

@@ -12,7 +12,7 @@ from metacomp.datamodules.segmenters import Characters
 from metacomp.datamodules.targets.trees import TreeFormat, is_tree, target_tree
 from metacomp.kernels.base import Kernel
 from metacomp.kernels.cache import cached_neighbours
-from metacomp.kernels.top_k import Neighbours
+from metacomp.kernels.top_k import Neighbours, drop_filler
 
 log = logging.getLogger(__name__)
 
@@ -45,14 +45,18 @@ def find_neighbours(
     trees: TreeFormat | None = None,
     characters: bool = False,
     threads: int | None = None,
-    tie_seed: int | None = None,
+    tie_seed: int | None = 0,
+    filler: bool = False,
 ) -> Neighbours:
     """Each example's k nearest others, from the cache. The tree kernels need the targets' format in `trees`."""
     if k < 1 or not examples:
         raise MetacompError("Neighbours need at least one example, and k of at least 1.")
     items = kernel_items(kernel, examples, trees, characters)
     folder = Path(cache_dir or default_cache_dir())
-    return cached_neighbours(kernel, items, [example.source for example in examples], k, folder, threads, tie_seed)
+    found = cached_neighbours(kernel, items, [example.source for example in examples], k, folder, threads, tie_seed)
+    if not filler:
+        drop_filler(found, kernel.unrelated)
+    return found
 
 
 def comparable_rows(examples: Sequence[Example], originals: int, kernel: Kernel, trees: TreeFormat | None) -> list[int]:

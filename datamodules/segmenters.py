@@ -14,6 +14,7 @@ from metacomp.datamodules.example import Example
 SPACE_MARK = "\u2581"
 """SentencePiece writes a space as this. Where the text itself has it, it is replaced by one that no word can hold."""
 STAND_IN = "\u2003"
+PRIVATE_STAND_IN = "\U0010fffd"  # For a pretrained tokenizer, which would cut the text at the other.
 
 
 class Segmenter:
@@ -34,6 +35,10 @@ class Segmenter:
     def pieces(self) -> list[str]:
         """The tokens of a pretrained model's tokenizer, by their ids. Other segmenters have none."""
         return []
+
+    def keeping(self, examples: Sequence[Example]) -> "Segmenter":
+        """One that gives these examples' text back unchanged, if this one does not and can be made to."""
+        return self
 
 
 class Characters(Segmenter):
@@ -149,17 +154,54 @@ class SpellingPieces(PretrainedPieces):
 
     kind = "pretrained_spelling"
 
+    def __init__(self, model: bytes) -> None:
+        super().__init__(model)
+        added = self.tokenizer.get_added_tokens_decoder().values()
+        self.special_tokens = {token.content for token in added if token.special}
+        self.marks_spaces = self.tokenizer.token_to_id(SPACE_MARK) is not None
+
     def split(self, words: Words) -> Sequence[str]:
         text = " ".join(words)
+        if self.marks_spaces:
+            text = text.replace(SPACE_MARK, PRIVATE_STAND_IN)
         tokens: list[str] = []
         encoded = self.tokenizer.encode(text, add_special_tokens=False)
         unknown = getattr(self.tokenizer.model, "unk_token", None)  # A unigram model gives the text itself.
         for token, (start, end) in zip(encoded.tokens, encoded.offsets, strict=True):
             if token == unknown:
                 tokens += text[start:end]
+            elif token in self.special_tokens or self.tokenizer.token_to_id(token) is None:
+                tokens += token
             else:
-                tokens += [token] if self.tokenizer.token_to_id(token) is not None else token
+                tokens.append(token)
         return tokens
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        words = super().join(tokens)
+        return tuple(word.replace(PRIVATE_STAND_IN, SPACE_MARK) for word in words) if self.marks_spaces else words
+
+    def uncut(self) -> "SpellingPieces":
+        """Without the truncation, padding and dropout that were saved with the tokenizer."""
+        saved = json.loads(self.model)
+        if "dropout" in saved["model"]:
+            saved["model"]["dropout"] = None
+        return SpellingPieces(json.dumps(saved | {"truncation": None, "padding": None}).encode())
+
+    def keeping(self, examples: Sequence[Example]) -> "SpellingPieces":
+        """A normaliser that would rewrite the text, as T5's turns `m²` into `m2`, is dropped. Sources may lose case."""
+        uncut = self.uncut()
+
+        def is_kept(example: Example) -> bool:
+            source, target = (uncut.join(uncut.split(words)) for words in (example.source, example.target))
+            return target == example.target and " ".join(source).lower() == " ".join(example.source).lower()
+
+        saved = json.loads(uncut.model)
+        if saved["normalizer"] is None or all(map(is_kept, examples)):
+            return uncut
+        steps = saved["normalizer"].get("normalizers", [saved["normalizer"]])
+        of_spaces = [step for step in steps if SPACE_MARK in (step.get("prepend"), step.get("content"))]
+        saved["normalizer"] = {"type": "Sequence", "normalizers": of_spaces}
+        return SpellingPieces(json.dumps(saved).encode())
 
 
 class Bytes(Segmenter):

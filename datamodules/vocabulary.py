@@ -71,10 +71,11 @@ class Vocabulary:
         """A pretrained tokenizer's vocabulary, with the characters that it lacks. Any other stays as it is."""
         if not self.segmenter.pieces():
             return self
-        both = self.extended(examples)
+        segmenter = self.segmenter.keeping(examples)
+        both = type(self)(self.source.tokens, self.target.tokens, segmenter).extended(examples)
         missing = {*both.source.tokens, *both.target.tokens} - set(self.target.ids)
         tokens = self.target.tokens + sorted(missing)
-        return type(self)(tokens, tokens, self.segmenter)
+        return type(self)(tokens, tokens, segmenter)
 
     def encode_source(self, words: Words) -> list[int]:
         return self.source.encode(self.segmenter.split(words))

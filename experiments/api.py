@@ -1,6 +1,6 @@
 """The Python API. What is named here keeps working in later releases; every other module is internal."""
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.core.trees import Tree
 from metacomp.datamodules.augment.base import Augmenter, CombinedAugmenter
 from metacomp.datamodules.augment.geca import Geca
@@ -34,6 +34,7 @@ from metacomp.lightning_modules.optimisation import Adam
 __all__ = [
     "Adam",
     "Augmenter",
+    "BadSettings",
     "Batch",
     "BatchLoss",
     "Batching",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.memory import explaining_memory
+from metacomp.core.version import __version__
 
 COMMANDS = {
     "train": "Train and score a model, or with -m a sweep. With no arguments, a demo of a few minutes.",
@@ -25,6 +26,7 @@ OPTIONS = """\
   -m, --multirun     sweep over comma-separated values, as in seed=5,6,7
   --cfg              print the config that train would use, and stop
   --config-dir DIR   also look for config groups in DIR
+  --version          print metacomp's version, and stop
   COMMAND --help     the command's own settings"""
 
 
@@ -78,6 +80,9 @@ def main(argv: list[str] | None = None) -> int:
 def _run(command: str, words: list[str]) -> int:
     if "-h" in words or "--help" in words:
         print(usage() if command == "train" else _help_text(command))
+        return 0
+    if "--version" in words:
+        print(f"metacomp {__version__}")
         return 0
 
     from metacomp.experiments.config.arguments import Arguments

@@ -23,7 +23,10 @@ class Kernel(Settings):
     """What the items are: the source's words, the target's words, the target's `Tree`, or both sides' words."""
 
     unrelated: ClassVar[float | None] = None
-    """The score of two items that share nothing, for `kernel.filler=false`: 0 for a cosine, -inf for a distance."""
+    """The score of two items that share nothing, which are no neighbours: 0 for a cosine, -inf for a distance.
+
+    None means 0 if some neighbours' scores are above 0 and none is below, and otherwise -inf.
+    """
 
     version: ClassVar[int] = 1
     """Part of the cache's key. Raise it when the scores change through something other than your own Python files."""

@@ -21,8 +21,8 @@ from filelock import FileLock
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from metacomp.core.cache import class_path, code_of, nested_parts
-from metacomp.core.code import CodeHashes
+from metacomp.core.cache import class_path, code_of, make_cache_folder, nested_parts
+from metacomp.core.code import CodeHashes, split_off_ours
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, replacing, write_json
 from metacomp.core.progress import progress
@@ -47,7 +47,10 @@ def cached_neighbours(
     threads: int | None = None,
     tie_seed: int | None = None,
 ) -> Neighbours:
-    """Each item's k nearest items, leaving out those with the same source. Parallel jobs build the cache once."""
+    """Each item's k nearest items, leaving out those with the same source. Parallel jobs build the cache once.
+
+    The arrays may be changed in memory, which leaves the cache as it is.
+    """
     if len(items) > MAX_EXAMPLES:
         raise MetacompError(
             f"An exact neighbour cache takes at most {MAX_EXAMPLES:,} examples, and there are {len(items):,}. "
@@ -64,14 +67,14 @@ def cached_neighbours(
         key.append({"tie_seed": tie_seed})
     cache = _CacheFolder(cache_dir / "neighbours" / digest(key)[:32], shape, code_of(kernel))
     if cache.missing() or cache.saved_code != cache.code:
-        cache.path.mkdir(parents=True, exist_ok=True)
+        make_cache_folder(cache.path)
         with FileLock(cache.path / "lock"):
             starts = cache.missing()  # Another job may have built it while we waited.
             if starts:
                 _build(cache, starts, kernel, items, groups, threads or cpu_count(), tie_seed)
             elif cache.saved_code != cache.code:
                 cache.save()  # It was built before code was recorded. From now on an edit is noticed.
-    return cache.open("r")
+    return cache.open("c")
 
 
 def group_numbers(sources: Sequence[Hashable]) -> np.ndarray:
@@ -114,8 +117,12 @@ class _CacheFolder:
         try:
             arrays = self.open("r")
             saved = json.loads((self.path / "blocks.json").read_bytes())
-            self.saved_code = saved.get("code", {})
-            code_changed = bool(self.saved_code) and self.saved_code != self.code
+            self.saved_code = saved.get("code", {}) | saved.get("clone", {})
+            # Earlier releases did not record a clone's modules, and the first recorded none.
+            if not saved.keys() >= {"code", "clone"}:
+                code_changed = bool(saved.get("code")) and saved["code"] != split_off_ours(self.code)[0]
+            else:
+                code_changed = self.saved_code != self.code
             blocks = [] if code_changed else saved["checksums"]
             self.checksums = {start: value for start, value in blocks if value == _checksum(arrays, start)}
         except Exception:  # A damaged file can raise almost any error. In every case, build all blocks again.
@@ -123,7 +130,8 @@ class _CacheFolder:
         return [start for start in range(0, self.shape[0], BLOCK_ROWS) if start not in self.checksums]
 
     def save(self) -> None:
-        record = {"format": FORMAT, "code": self.code, "checksums": list(self.checksums.items())}
+        own, of_clone = split_off_ours(self.code)
+        record = {"format": FORMAT, "code": own, "clone": of_clone, "checksums": list(self.checksums.items())}
         write_json(self.path / "blocks.json", record)
 
 

@@ -7,10 +7,10 @@ far as a budget goes, and each pair with a larger item is left to a dynamic prog
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import sparse
 
+from metacomp.core.compiled import compiled
 from metacomp.core.errors import MetacompError
 from metacomp.kernels.base import Scorer
 
@@ -71,7 +71,7 @@ def _parts(matrix: sparse.csr_array | sparse.csc_array) -> tuple[np.ndarray, ...
     return matrix.indptr, matrix.indices, matrix.data
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add_sparse(
     dots: np.ndarray, rows: np.ndarray, by_item: tuple[np.ndarray, ...], by_feature: tuple[np.ndarray, ...]
 ) -> None:
@@ -86,7 +86,7 @@ def _add_sparse(
                 line[np.uint32(others[j])] += own * theirs[j]  # Unsigned, to skip the test for a negative index.
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _normalise(dots: np.ndarray, rows: np.ndarray, scale: np.ndarray) -> np.ndarray:
     for i, row in enumerate(rows):
         line, own = dots[i], scale[row]

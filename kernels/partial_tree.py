@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
+from metacomp.core.compiled import compiled
 from metacomp.core.trees import Tree
 from metacomp.kernels.base import Kernel, Scorer
 from metacomp.kernels.features import Occurrences, affordable, cosine_scorer
@@ -44,7 +44,7 @@ def _partial_trees(trees: Sequence[Tree], listed: np.ndarray) -> Occurrences:
     return Occurrences(np.repeat(rows, np.diff(ends)), np.array(features, np.int64))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _count(forest: Forest) -> np.ndarray:
     """How many partial trees each tree has."""
     _, sizes, offsets = forest
@@ -57,7 +57,7 @@ def _count(forest: Forest) -> np.ndarray:
     return np.array([rooted[offsets[i] : offsets[i + 1]].sum() for i in range(len(offsets) - 1)])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _products(forest: Forest, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     labels, sizes, offsets = forest
     largest = np.diff(offsets).max()

@@ -1,9 +1,9 @@
 """The distribution that an example's partner is drawn from."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from metacomp.core.settings import Settings
 from metacomp.kernels.base import Kernel
@@ -20,32 +20,18 @@ class Partners(Settings):
     top_k: PositiveInt = 1000
     temperature: PositiveFloat = 4.0
     neighbour_share: Annotated[float, Field(ge=0, le=1)] = 0.5
-    tie_seed: NonNegativeInt | None = None
+    tie_seed: NonNegativeInt | None = 0
     """Of equal scores, the top k takes a random choice for each example. None: the first in the training file."""
-    filler: bool = True
+    filler: bool = False
     """Whether examples that share nothing with an example may fill up its top k."""
-
-    @model_validator(mode="after")
-    def _filler_is_known(self) -> Self:
-        if not self.filler and self.similarity is not None and self.similarity.unrelated is None:
-            name = type(self.similarity).__name__
-            raise ValueError(f"filler=false needs the score of unrelated examples. Give {name} `unrelated = 0.0`")
-        return self
-
-    def without_ruled_out(self, scores: np.ndarray) -> np.ndarray:
-        """A copy of neighbours' scores, with minus infinity for those that may not be drawn."""
-        scores = scores.astype(np.float64)
-        if not self.filler and self.similarity is not None and self.similarity.unrelated is not None:
-            scores[scores <= self.similarity.unrelated] = -np.inf
-        return scores
 
     def draw(self, rows: np.ndarray, size: int, neighbours: Neighbours | None, rng: np.random.Generator) -> np.ndarray:
         """One partner for each of `rows`, out of `size` examples."""
         uniform_partners = rng.integers(size, size=len(rows))
         if neighbours is None:
             return uniform_partners
-        scores = self.without_ruled_out(neighbours.scores[rows])  # (rows, k), best first.
-        has_neighbours = np.isfinite(scores[:, 0])  # False if all others have the same source, or are ruled out.
+        scores = neighbours.scores[rows].astype(np.float64)  # (rows, k), best first.
+        has_neighbours = np.isfinite(scores[:, 0])  # False if all others have the same source, or share nothing.
         scores[~has_neighbours] = 0
 
         # Draw one neighbour for each row from the softmax of its scores.

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-import numba
 import numpy as np
 from pydantic import Field
 from scipy.special import comb
 
+from metacomp.core.compiled import compiled
 from metacomp.core.words import Words
 from metacomp.kernels.base import Kernel, Scorer, number_words
 from metacomp.kernels.features import Occurrences, affordable, cosine_scorer
@@ -52,7 +52,7 @@ def _subsequences(words: np.ndarray, offsets: np.ndarray, listed: np.ndarray, ma
     return Occurrences(np.concatenate(items), np.concatenate(features))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _products(
     words: np.ndarray, offsets: np.ndarray, left: np.ndarray, right: np.ndarray, max_length: int
 ) -> np.ndarray:

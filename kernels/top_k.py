@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.compiled import compiled
+from metacomp.core.errors import BadSettings
 
 NOBODY = np.iinfo(np.int64).max
 
@@ -24,7 +24,7 @@ def top_k(scores: np.ndarray, k: int, barred: np.ndarray, groups: np.ndarray) ->
     """
     scores = np.ascontiguousarray(scores, np.float32)
     if not scores.max(initial=0) < np.inf:
-        raise MetacompError("The kernel gave a score that is infinite or not a number. Make it return finite scores.")
+        raise BadSettings("The kernel gave a score that is infinite or not a number. Make it return finite scores.")
     keys = _keys(scores, barred, groups)
     if k < keys.shape[1]:
         keys.partition(k, axis=1)
@@ -44,7 +44,18 @@ def top_k_with_random_ties(scores: np.ndarray, k: int, rows: np.ndarray, groups:
     return Neighbours(*map(np.concatenate, zip(*found, strict=True)))
 
 
-@numba.njit(cache=True, nogil=True)
+def drop_filler(neighbours: Neighbours, unrelated: float | None) -> None:
+    """Take the examples that share nothing with an example out of its list, in place."""
+    ids, scores = neighbours
+    if unrelated is None:
+        is_below_zero = np.any([((row < 0) & np.isfinite(row)).any() for row in scores])
+        unrelated = 0.0 if scores.max() > 0 and not is_below_zero else -np.inf
+    for row in np.flatnonzero(scores[:, -1] <= unrelated):  # The best come first.
+        is_filler = scores[row] <= unrelated
+        ids[row, is_filler], scores[row, is_filler] = -1, -np.inf
+
+
+@compiled
 def _keys(scores: np.ndarray, barred: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Pack (minus score, column) into integers of the same order, which NumPy selects with vector instructions."""
     bits = scores.view(np.int32)

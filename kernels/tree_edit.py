@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
+from metacomp.core.compiled import compiled
 from metacomp.core.trees import Tree
 from metacomp.kernels.base import Kernel, Scorer
 from metacomp.kernels.forest import Forest
@@ -27,7 +27,7 @@ class TreeEditKernel(Kernel):
         return lambda rows: _nearest(forest, rows, groups[rows], groups, k, True)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _nearest(
     forest: Forest, rows: np.ndarray, barred: np.ndarray, groups: np.ndarray, k: int, all_ties: bool
 ) -> np.ndarray:
@@ -55,7 +55,7 @@ def _nearest(
     return scores
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _lower_bounds(forest: Forest, row: int) -> np.ndarray:
     """Each node of the larger tree costs an edit, unless its label occurs in the other."""
     labels, _, offsets = forest
@@ -71,7 +71,7 @@ def _lower_bounds(forest: Forest, row: int) -> np.ndarray:
     return bounds
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _is_key_root(sizes: np.ndarray, node: int) -> bool:
     """Whether the node is the root, or has a sibling to its left."""
     for later in range(node + 1, len(sizes)):
@@ -80,7 +80,7 @@ def _is_key_root(sizes: np.ndarray, node: int) -> bool:
     return True
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _distance(
     a: np.ndarray, a_sizes: np.ndarray, b: np.ndarray, b_sizes: np.ndarray, trees: np.ndarray, forests: np.ndarray
 ) -> int:

@@ -42,14 +42,18 @@ class BatchLoss:
     across_processes: bool = False
     _first: list[tuple[Parameters, Parameters]] = field(default_factory=list, init=False, repr=False, compare=False)
     """The first parameters at which the gradient was found, with that gradient."""
+    passes: list[int] = field(default_factory=list, init=False, repr=False, compare=False)
+    """What each evaluation so far cost for one example, in forward passes. A backward pass counts as two."""
 
     def value(self, theta: Parameters) -> Tensor:
+        self.passes.append(1)
         with self._same_masks(theta), torch.no_grad():
             losses = ({LOSS: self.function(theta, piece)} for piece in self.pieces)
             total = self._sum(losses, like={LOSS: _scalar_like(theta)})
         return total[LOSS]
 
     def value_and_gradient(self, theta: Parameters) -> tuple[Tensor, Parameters]:
+        self.passes.append(3)
         given, theta = theta, _leaves(theta)
         with self._same_masks(theta):
             losses = (self.function(theta, piece) for piece in self.pieces)
@@ -84,6 +88,7 @@ class BatchLoss:
         # so then build each graph again when it is needed.
         kept = list(graphs()) if len(self.pieces) == 1 else []
         if kept:
+            self.passes.append(3)
             gradient = self._sum(iter(kept), like={LOSS: _scalar_like(theta), **theta})
             value = gradient.pop(LOSS)
             self._remember(given, gradient)
@@ -92,6 +97,7 @@ class BatchLoss:
                 value, gradient = self.value_and_gradient(given)
 
         def hessian_product(vector: Parameters) -> Parameters:
+            self.passes.append(6 if kept else 9)
             products = (_directional(graph, theta, vector) for graph in kept or graphs())
             return self._sum(products, like=theta)
 

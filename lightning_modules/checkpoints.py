@@ -24,7 +24,12 @@ Checkpoint = dict[str, Any]
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
-        torch.save({**checkpoint, "format": FORMAT}, file)
+        try:
+            torch.save({**checkpoint, "format": FORMAT}, file)
+        except RuntimeError as error:  # PyTorch hides a full disk behind an error of its own.
+            if isinstance(error.__context__, OSError):
+                raise OSError(error.__context__.errno, error.__context__.strerror, str(path)) from error
+            raise
 
 
 def load(path: Path) -> Checkpoint:

@@ -12,7 +12,7 @@ from pytorch_lightning import LightningModule
 from torch import Tensor, distributed, nn
 from torch.func import functional_call
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.batching.order import Stream, generator
 from metacomp.lightning_modules.batch_loss import BatchLoss, Parameters, norm, trainable
@@ -118,6 +118,7 @@ class Learner(LightningModule):
         train, test = self.losses(batch)
         outcome = Outcome(*self.objective(theta, train, test))
 
+        passes = _passes(train, test)
         step = batch.step + 1
         measured = {"train_loss": outcome.train_loss, "gradient_norm": norm(outcome.gradient)}
         if outcome.test_loss is not None:
@@ -125,7 +126,7 @@ class Learner(LightningModule):
         figures = _read(measured)
         if not all(map(math.isfinite, figures.values())):
             terms = ", ".join(f"{name} is {value:.3g}" for name, value in self._logged_terms().items())
-            raise MetacompError(
+            raise BadSettings(
                 f"The loss or its gradient is not finite at step {step}{f' ({terms})' if terms else ''}. "
                 "Lower optimizer.lr or objective.inner_lr, or set optimizer.clip_norm."
             )
@@ -142,7 +143,14 @@ class Learner(LightningModule):
             for logger in self.loggers:
                 logger.log_metrics(figures, step)
         self._update(theta, outcome.gradient, figures["gradient_norm"], figures["lr"])
-        return figures
+        return figures | {"passes": passes}
+
+    def count_passes(self, batch: PairedBatch) -> int:
+        """What the objective spends on a meta-train example of this batch. It trains nothing."""
+        train, test = self.losses(batch)
+        with torch.random.fork_rng([]):
+            self.objective.model_copy(deep=True)(self.theta(), train, test)
+        return _passes(train, test)
 
     def _update(self, theta: Parameters, gradient: Parameters, length: float, rate: float) -> None:
         optimizer, clip = self.optimizers(), self.optimizer.clip_norm
@@ -168,6 +176,11 @@ class Learner(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.dev_scores = checkpoint["dev_scores"]
+
+
+def _passes(train: BatchLoss, test: BatchLoss) -> int:
+    """An objective without partners may still ask for their loss, which costs nothing."""
+    return sum(train.passes) + (sum(test.passes) if test.pieces else 0)
 
 
 def _read(values: Mapping[str, Tensor]) -> dict[str, float]:

@@ -28,8 +28,17 @@ class Objective(Settings):
         raise NotImplementedError
 
     def passes(self, accumulates: bool) -> float:
-        """What a meta-train example costs, with its partner, in forward passes. A backward pass counts as two."""
+        """What a meta-train example costs, with its partner, in forward passes. A backward pass counts as two.
+
+        Unless a subclass defines this, a run counts its evaluations, and this guess only tells the time left.
+        """
         return 6 if self.paired else 3
+
+    @property
+    def states_its_passes(self) -> bool:
+        """A `passes` that is inherited from above the `__call__` describes another objective."""
+        nearest = next(cls for cls in type(self).__mro__ if {"passes", "__call__"} & vars(cls).keys())
+        return "passes" in vars(nearest) or nearest in (Supervised, Joint)
 
     def check_parameters(self, names: Collection[str]) -> None:
         """Refuse, before training, a model whose trainable parameters do not fit the settings."""

@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    os.environ.update(METACOMP_CACHE=str(home / "cache"), METACOMP_DATA=str(DATA), OMP_NUM_THREADS="1")
+    os.environ.update(METACOMP_CACHE=str(home / "cache"), METACOMP_DATA="", OMP_NUM_THREADS="1")
     os.environ.update({f"WANDB_{name}_DIR": str(home / name) for name in ("CACHE", "CONFIG", "DATA")})
     os.environ["WANDB_ERROR_REPORTING"] = "false"
     torch.set_num_threads(1)
@@ -36,13 +36,13 @@ def no_downloads(monkeypatch, request):
         monkeypatch.setattr(BenchmarkStore, "_download", refuse)
 
 
-@pytest.fixture(scope="session")
-def store(tmp_path_factory):
-    if not (DATA / "cogs").is_dir():
-        if os.environ.get("CI"):
-            pytest.fail(f"CI needs the benchmark files in {DATA}")
-        pytest.skip("the benchmark files are absent; set METACOMP_DATA")
-    return BenchmarkStore(DATA, tmp_path_factory.mktemp("cache"))
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """The benchmark files. A test that does not ask for this cannot find them, wherever it runs."""
+    if DATA is None:
+        pytest.skip("needs the benchmark files; set METACOMP_DATA")
+    monkeypatch.setenv("METACOMP_DATA", str(DATA))
+    return BenchmarkStore(DATA, tmp_path / "cache")
 
 
 @dataclass
@@ -112,3 +112,8 @@ def toy(tmp_path):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
+
+
+def pytest_itemcollected(item):
+    if "store" in item.fixturenames:
+        item.add_marker("data")

@@ -25,7 +25,7 @@ from metacomp.lightning_modules.models.seq2seq import Seq2Seq
 from metacomp.lightning_modules.models.transformer import TransformerDecoder, TransformerEncoder
 
 ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("METACOMP_DATA") or ROOT.parent / "shared" / "data").resolve()
+DATA = Path(os.environ["METACOMP_DATA"]).resolve() if os.environ.get("METACOMP_DATA") else None
 PROGRAM = [sys.executable, str(ROOT / "run.py")]
 MODELS = ["lstm", "transformer", "hybrid"]
 ALL_MODELS = [*MODELS, "paper", "paper_transformer"]

@@ -9,6 +9,6 @@ methods:
     grid:
       noise.alpha: [0.1, 0.6]
   Tree-MAML:
-    overrides: [objective=maml, kernel=tree]
+    overrides: [objective=maml, kernel=tree, kernel.tie_seed=null, kernel.filler=true]  # As in the authors' code.
     grid:
       objective.inner_lr: [1e-3, 1e-2]

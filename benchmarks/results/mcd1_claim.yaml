@@ -6,7 +6,7 @@
 # Lev-MAML - Uni-MAML shows the partners' share at equal updates, if both choose the same inner_lr.
 # The paper also tuned the temperature, which stays at its default here.
 experiment: scan_mcd1_lstm
-overrides: [model=lstm_paper]
+overrides: [model=lstm_paper, kernel.tie_seed=null, kernel.filler=true]
 tuning_seeds: [0, 1, 2]
 test_seeds: [5, 6, 7, 8, 9, 10, 11, 12, 13, 14]
 methods:

@@ -1,5 +1,6 @@
 # Levenshtein scores are whole edits and string scores lie in [0, 1], so their sharp temperatures differ.
 experiment: scan_mcd1_small
+overrides: [kernel.tie_seed=null, kernel.filler=true]  # As in the authors' code.
 tuning_seeds: [0, 1]
 test_seeds: [5, 6, 7, 8, 9]
 methods:

@@ -3,3 +3,7 @@
 defaults:
   - override /dataset: scan_mcd3
   - override /model: lstm
+
+kernel:  # As in the authors' code. Both favour the first lines of the training file.
+  tie_seed: null
+  filler: true

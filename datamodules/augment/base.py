@@ -9,7 +9,8 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from metacomp.core.cache import cached_json, class_path, code_of, nested_parts, values_within
-from metacomp.core.errors import MetacompError
+from metacomp.core.code import split_off_ours
+from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.core.files import digest
 from metacomp.core.settings import Settings
 from metacomp.datamodules.example import Corpus, Example, NewExamples
@@ -55,7 +56,9 @@ class Augmenter(Settings):
         def read(source: str, target: str, case: str = "") -> Example:
             return Example.from_text(source, target, case, origin=f"{name}'s example '{source[:200]}'")
 
-        return [read(*texts) for texts in cached_json(cache_dir / self._cache_file(examples), FORMAT, "examples", make)]
+        _, of_clone = split_off_ours(code_of(self))
+        cached = cached_json(cache_dir / self._cache_file(examples), FORMAT, "examples", of_clone, make)
+        return [read(*texts) for texts in cached]
 
     def _cache_file(self, examples: Sequence[Example]) -> Path:
         files = {
@@ -65,9 +68,8 @@ class Augmenter(Settings):
         }
         settings = self.model_dump(mode="json", exclude={"share"})
         texts = [example.texts() for example in examples]
-        key = digest(
-            [FORMAT, class_path(self), self.version, settings, nested_parts(self), code_of(self), files, texts]
-        )
+        own_code, _ = split_off_ours(code_of(self))
+        key = digest([FORMAT, class_path(self), self.version, settings, nested_parts(self), own_code, files, texts])
         return Path("augment", f"{key[:32]}.json")
 
     def of_corpus(self, corpus: Corpus, cache_dir: Path) -> list[Example]:
@@ -111,7 +113,7 @@ def new_examples(augmenter: Augmenter, corpus: Corpus, cache_dir: Path) -> list[
     for member in members(augmenter):
         name, examples = type(member).__name__, member.of_corpus(corpus, cache_dir)
         if not examples:
-            raise MetacompError(f"{name} found no new example. Change its settings (see --cfg), or use augment=none.")
+            raise BadSettings(f"{name} found no new example. Change its settings (see --cfg), or use augment=none.")
         log_overlap(examples, corpus)
         draws = (member.share / len(examples)) / (original_share / len(corpus.train))
         if draws > (TOO_MANY_DRAWS_OF_A_HANDFUL if len(examples) < HANDFUL else TOO_MANY_DRAWS):

@@ -6,10 +6,10 @@ from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Annotated
 
-import numba
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from metacomp.core.compiled import compiled
 from metacomp.core.files import digest
 from metacomp.core.words import Words
 from metacomp.datamodules.augment.base import FORMAT, Augmenter
@@ -156,7 +156,7 @@ def _joined_ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     return np.repeat(starts - starts_in_result, sizes) + np.arange(sizes.sum())
 
 
-@numba.njit(cache=True)
+@compiled
 def _has_counterpart(sorted_templates: np.ndarray, fragments: np.ndarray) -> np.ndarray:
     """Whether another row has this one's template, and another span in every hole."""
     found, first = np.zeros(len(fragments), np.bool_), 0

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import comb
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.compiled import compiled
+from metacomp.core.errors import BadSettings
 from metacomp.core.words import Words
 from metacomp.kernels.base import number_words
 
@@ -50,7 +50,7 @@ def index_templates(sequences: Sequence[Words], size: int, count: int, max_frequ
         span_tables.append(table)
         most_rows += sum(comb(len(table), chosen) for chosen in range(1, count + 1))
         if most_rows > MAX_TEMPLATES:
-            raise MetacompError(
+            raise BadSettings(
                 f"GECA would index more than its limit of {MAX_TEMPLATES:,} templates. Lower augment.size or "
                 "augment.count, or set augment.max_length or augment.max_frequency."
             )
@@ -89,7 +89,7 @@ def _span_table(words: Words, size: int, span_numbers: Mapping[Words, int]) -> n
     return np.array(list(rows.values()), np.int64).reshape(-1, 3)
 
 
-@numba.njit(cache=True)
+@compiled
 def _cut_all(
     words: np.ndarray,
     middle: int,

@@ -10,7 +10,7 @@ import torch
 from pydantic import PositiveInt
 from pytorch_lightning import LightningDataModule
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings
 from metacomp.core.settings import Settings
 from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.batching.mixing import MixedBySize, MixedByTokens
@@ -83,6 +83,7 @@ class PairedDataModule(LightningDataModule):
                 characters=vocabulary.segmenter.by_character,
                 threads=threads,
                 tie_seed=partners.tie_seed,
+                filler=partners.filler,
             )
         self.pool = Pool(everything, vocabulary, partners, neighbours, compared)
         self.order = self._order(everything, groups)
@@ -92,7 +93,7 @@ class PairedDataModule(LightningDataModule):
         if budget is None:
             return MixedBySize(self.originals, groups, self.batching.size, self.seed)
         if lengths.max() > budget:
-            raise MetacompError(
+            raise BadSettings(
                 f"{examples[int(lengths.argmax())].origin}: {lengths.max()} tokens do not fit in "
                 f"batch.tokens={budget}. Raise batch.tokens, or remove the sentence."
             )

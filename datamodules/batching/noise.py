@@ -7,7 +7,7 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from torch import Tensor
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings
 from metacomp.core.settings import Settings
 from metacomp.datamodules.batching.batch import Batch, Sequences, Tokens
 from metacomp.datamodules.batching.pool import Pool
@@ -109,7 +109,7 @@ def _keep_dropped(mixed: Tokens, before: Tokens) -> Tokens:
         return mixed
     dropped = before.weight == 0
     if before.other is not None or not (dropped | (before.weight == 1)).all():
-        raise MetacompError("SeqMix cannot mix tokens that an earlier noise has mixed or scaled. Use it once, first.")
+        raise BadSettings("SeqMix cannot mix tokens that an earlier noise has mixed or scaled. Use it once, first.")
     return mixed.without(dropped)
 
 

@@ -10,7 +10,10 @@ from pathlib import Path
 
 import pooch
 
+from metacomp.core.cache import make_cache_folder
 from metacomp.core.errors import MetacompError
+
+RETRIES = 3
 
 log = logging.getLogger(__name__)
 
@@ -56,10 +59,12 @@ class BenchmarkStore:
         path = self.cache_dir / "data" / name
         if not path.exists():
             log.info("Downloading %s", url)
+            make_cache_folder(path.parent)
         pooch.get_logger().setLevel(logging.ERROR)
         other_way = f"or save the file as {name} in a folder, and set data_dir or METACOMP_DATA to that folder."
+        checksums, urls = {path.name: f"sha256:{source['sha256']}"}, {path.name: url}
         try:
-            return Path(pooch.retrieve(url, f"sha256:{source['sha256']}", path.name, path.parent))
+            return Path(pooch.Pooch(path.parent, "", checksums, urls, retry_if_failed=RETRIES).fetch(path.name))
         except (OSError, ValueError) as error:
             if str(error).startswith("SHA256 hash"):  # pooch has no class of error for this.
                 raise MetacompError(f"The download of {url} has the wrong checksum. Try again, {other_way}") from error

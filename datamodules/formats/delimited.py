@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]
 DELIMITERS = "\t,;|"
 SAMPLE_ROWS = 200
 QUOTED = re.compile(r'"(?:[^"]|"")*"')
+TSV_CELL = re.compile(rf" *{QUOTED.pattern} *(?=[\t\n]|\Z)|[^\t\n]+")  # Quotes may hold tabs and line breaks.
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +131,7 @@ def _quoted_by_a_spreadsheet(lines: Sequence[str]) -> bool:
     """In a TSV, quotes are text unless they stand exactly where a spreadsheet would have put them."""
     if not any('"' in line for line in lines):
         return False
-    pieces = (piece.strip() for line in lines for piece in line.split("\t"))
+    pieces = (piece.strip() for piece in TSV_CELL.findall("\n".join(lines)))
     cells = [piece for piece in pieces if piece]
     if all(QUOTED.fullmatch(cell) for cell in cells):
         return True

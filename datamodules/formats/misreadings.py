@@ -52,3 +52,16 @@ def check_source_is_no_id(path: Path, rows: Sequence[Row], source: int, has_more
     if has_more_columns:
         raise MetacompError(complaint)
     log.warning(complaint)
+
+
+def check_target_is_no_label(path: Path, rows: Sequence[Row], target: int, prefix: str) -> None:
+    """For a table with no header and further columns: a column of one-word labels, before a column of sentences."""
+    values = [cells[target] for _, cells in rows if target < len(cells)]
+    are_labels = 2 * len(set(values)) <= len(values) or all(LOOSE_IDENTIFIER.fullmatch(v[:200]) for v in values)
+    sentences_follow = sum(any(" " in cell for cell in cells[target + 1 :]) for _, cells in rows)
+    are_single_words = not any(" " in value for value in values)
+    if len(values) >= FEWEST_IDS and are_labels and are_single_words and 2 * sentences_follow > len(rows):
+        raise MetacompError(
+            f"{path}: column {target + 1} would be the target, but looks like ids or labels ({values[0][:40]}, ...). "
+            f"Set {prefix}source and {prefix}target to the columns' numbers."
+        )

@@ -1,160 +1,196 @@
-"""Another system's predictions for a set of examples: one on each line, or a table."""
+"""Another system's predictions for a set of examples: one on each line, a table, JSON or SCAN's lines."""
 
-import json
-import logging
+import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.words import COLUMN_MARK, to_words
+from metacomp.core.words import COLUMN_MARK, spaced
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.formats import headers
-from metacomp.datamodules.formats.delimited import QUOTED, read_rows
-from metacomp.datamodules.formats.text import NOT_TEXT, plain_suffix, read_lines
+from metacomp.datamodules.formats import headers, prediction_checks
+from metacomp.datamodules.formats.delimited import DELIMITERS, QUOTED, read_rows
+from metacomp.datamodules.formats.json_records import json_records
+from metacomp.datamodules.formats.prediction_checks import unspaced
+from metacomp.datamodules.formats.readers import guess_format, scan_sides
+from metacomp.datamodules.formats.text import JSON_SUFFIXES, NOT_TEXT, numbered, plain_suffix, read_lines
 
 PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "hypothesis", "hyp", "generated")
-FEWEST_MISPLACED = 5
-MOST_CHANCE = 0.2
-SHIFTS = (-2, -1, 1, 2)
-LONGEST_SHIFTED = 20
-SPECIAL_TOKENS = ("<pad>", "</s>", "<s>", "<|endoftext|>")
+ID_NAME = re.compile(r"((example|sample|question|row|line|test) )?(id|idx|index|number|no)|qid|uid|row|line|#")
+UNNAMED_INDEX = ("", "unnamed: 0")  # As pandas saves it.
 
-Cells = list[str]
 
-log = logging.getLogger(__name__)
+class Row(NamedTuple):
+    origin: str
+    cells: dict[str, str]
+    """The `prediction`, and those of `source`, `target`, `id` and `index` that the file has."""
 
 
 def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> list[str]:
     """One for each example, spaced as targets are. A wrong count or order is refused."""
-    lines = read_lines(path)
-    rows, columns = _rows(path, lines, len(examples))
+    rows, is_bare = _rows(path, read_lines(path), examples)
     if len(rows) != len(examples):
         raise MetacompError(
             f"{path} has {len(rows):,} predictions, and {set_name} has {len(examples):,} examples. Give one for each, "
             "in order, and leave a line blank for no answer. A table needs a header with a column named prediction."
         )
+    has_sides = bool(rows[0].cells.keys() & {"source", "target"})
+    if not has_sides or _first_mismatch(rows, examples, set_name):
+        rows = _in_order_of_ids(rows, set_name, ids_are_needed=not has_sides)
+    if mismatch := _first_mismatch(rows, examples, set_name):
+        raise MetacompError(mismatch)
 
-    def column(name: str) -> list[str]:
-        return [" ".join(to_words(cells[columns[name]])) if columns[name] < len(cells) else "" for _, cells in rows]
-
-    for place, side in enumerate(["source", "target"]):
-        for (number, _), text, example in zip(rows, column(side) if side in columns else [], examples, strict=False):
-            expected = example.texts()[place]
-            # Of a source with several columns, one will do.
-            if _unspaced(text) not in map(_unspaced, [expected, *expected.split(COLUMN_MARK)]):
-                raise MetacompError(
-                    f"{path}, line {number}: the {side} is '{text[:80]}', where {set_name} has '{expected[:80]}'. "
-                    f"Put the rows in the order of {set_name}."
-                )
-    predictions, targets = column("prediction"), [example.texts()[1] for example in examples]
-    if list(columns) == ["prediction"]:
-        _check_order(path, predictions, targets)
-        _check_no_stretch_is_shifted(path, [number for number, _ in rows], predictions, targets)
-    _warn_of_other_spacing(path, predictions, targets)
+    origins = [row.origin for row in rows]
+    predictions = [spaced(row.cells["prediction"]) for row in rows]
+    targets = [example.texts()[1] for example in examples]
+    prediction_checks.check_no_lists(origins, predictions, targets)
+    if is_bare:
+        prediction_checks.check_lines_hold_no_more(origins, predictions, examples)
+    if not has_sides:
+        prediction_checks.check_order(path, predictions, targets)
+        prediction_checks.check_no_stretch_is_shifted(origins, predictions, targets)
+    prediction_checks.warn_of_other_spacing(path, predictions, targets)
     return predictions
 
 
-def _rows(path: Path, lines: list[str], count: int) -> tuple[list[tuple[int, Cells]], dict[str, int]]:
-    """The rows with their line numbers, and the columns of the prediction and of any source and target."""
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    first = next((line for _, line in filled if not re.fullmatch("sep=.", line)), "")  # Excel may put that first.
-    if plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
-        records = [(number, _record(line, f"{path}, line {number}")) for number, line in filled]
-        names = list(records[0][1]) if records else ["prediction"]
-        columns = _named_columns(path, names)
-        for number, record in records:
-            if missing := [names[column] for column in columns.values() if names[column] not in record]:
-                raise MetacompError(f"{path}, line {number}: there is no text under '{missing[0]}'. Add it.")
-        return [(number, [record.get(name, "") for name in names]) for number, record in records], columns
-    is_header = any(headers.bare_name(cell.strip('" ')) in PREDICTION_NAMES for cell in re.split("[\t,;|]", first))
-    if is_header and re.search("[\t,;|]", first):
-        (_, names), *rows = read_rows(path, lines, None, None, "the file's ")[0]
-        return rows, _named_columns(path, names)
-    if any("\t" in line.strip() for _, line in filled):
-        raise MetacompError(f"{path} has tabs, but no header. Name its columns: prediction, and source if it has one.")
+def _first_mismatch(rows: Sequence[Row], examples: Sequence[Example], set_name: str) -> str | None:
+    for (origin, cells), example in zip(rows, examples, strict=True):
+        for side, expected in zip(("source", "target"), example.texts(), strict=False):
+            accepted = [expected, *expected.split(COLUMN_MARK)]  # Of a source with several columns, one will do.
+            if side in cells and unspaced(spaced(cells[side])) not in map(unspaced, accepted):
+                return (
+                    f"{origin}: the {side} is '{spaced(cells[side])[:80]}', where {set_name} has '{expected[:80]}'. "
+                    f"Put the rows in the order of {set_name}."
+                )
+    return None
 
-    rows = list(enumerate(([line] for line in lines), 1))
-    if is_header and len(rows) > count:
-        rows = rows[filled[0][0] :]
-    while len(rows) > count and not rows[-1][1][0].strip():
-        rows.pop()
+
+def _in_order_of_ids(rows: list[Row], set_name: str, ids_are_needed: bool) -> list[Row]:
+    """An id is the example's place in its set, counted from 0 or from 1."""
+    column = next((name for name in ("id", "index") if name in rows[0].cells), None)
+    if column is None:
+        return rows
+    by_id = {row.cells[column].strip().removesuffix(".0").lstrip("0") or "0": row for row in rows}
+    for first in 0, 1:
+        ids = [str(first + place) for place in range(len(rows))]
+        if by_id.keys() == set(ids):
+            return [by_id[each] for each in ids]
+    if ids_are_needed:
+        raise MetacompError(
+            f"{rows[0].origin}: the ids are not the numbers of the {len(rows):,} examples of {set_name}, each once, "
+            "from 0 or 1. So the order is not known. Add a source column, or remove the ids if the rows are in order."
+        )
+    return rows
+
+
+def _rows(path: Path, lines: list[str], examples: Sequence[Example]) -> tuple[list[Row], bool]:
+    """The rows, and whether they are bare lines, which nothing in the file names as predictions."""
+    targets = [example.texts()[1] for example in examples]
+    form = guess_format(path, lines)
+    targets_look_alike = plain_suffix(path) not in JSON_SUFFIXES and guess_format(Path(), targets) == form
+    if form == "jsonl" and not targets_look_alike:
+        return _json_rows(path, lines, targets), False
+    if form == "scan" and not targets_look_alike:
+        sides = [(origin, scan_sides(line, origin)) for origin, line in numbered(path, lines)]
+        return [Row(origin, {"source": source, "prediction": guess}) for origin, (source, guess) in sides], False
+    if _has_table_header(path, lines, len(examples)):
+        (_, names), *body = read_rows(path, lines, None, None, "the file's ")[0]
+        columns = _named_columns(path, names)
+        return [_table_row(f"{path}, line {number}", cells, len(names), columns) for number, cells in body], False
+    return _plain_rows(path, lines, len(examples))
+
+
+def _has_table_header(path: Path, lines: list[str], count: int) -> bool:
+    """A prediction may hold the word `pred` too. Then the file has no line to spare, and no other column's name."""
+    first = next((line for line in lines if line.strip() and not re.fullmatch("sep=.", line)), "")
+    for delimiter in DELIMITERS:
+        names = next(csv.reader([first], delimiter=delimiter, skipinitialspace=True), [])
+        if len(names) > 1 and any(map(_names_predictions, names)):
+            last_filled = max(number for number, line in enumerate(lines, 1) if line.strip())
+            return last_filled > count or delimiter == "\t" or len(_other_columns(names)) > 0
+    return False
+
+
+def _table_row(origin: str, cells: list[str], width: int, columns: dict[str, int]) -> Row:
+    if any(cells[width:]):
+        raise MetacompError(
+            f"{origin}: there are more cells than the header names. Put double quotes around a cell that holds the "
+            "delimiter."
+        )
+    return Row(origin, {role: cells[column] if column < len(cells) else "" for role, column in columns.items()})
+
+
+def _plain_rows(path: Path, lines: list[str], count: int) -> tuple[list[Row], bool]:
+    if any("\t" in line.strip() for line in lines):
+        raise MetacompError(
+            f"{path} has tabs, but no header. Name its columns: prediction, and source or id if it has one."
+        )
+    texts = list(enumerate(lines, 1))
+    first_number, first = next(((number, line) for number, line in texts if line.strip()), (0, ""))
+    has_header = _names_predictions(first.strip('" ')) and len(texts) > count
+    if has_header:
+        texts = texts[first_number:]
+    while len(texts) > count and not texts[-1][1].strip():
+        texts.pop()
     if plain_suffix(path) == ".csv":  # A spreadsheet quotes a cell that holds a comma.
-        rows = [(number, [_unquoted(line)]) for number, [line] in rows]
-    return rows, {"prediction": 0}
+        texts = [(number, _unquoted(line)) for number, line in texts]
+    return [Row(f"{path}, line {number}", {"prediction": text}) for number, text in texts], not has_header
 
 
 def _unquoted(line: str) -> str:
     return line.strip()[1:-1].replace('""', '"') if QUOTED.fullmatch(line.strip()) else line
 
 
-def _record(line: str, origin: str) -> dict[str, str]:
-    """The keys that hold text or a list of words."""
-    try:
-        items = json.loads(line, parse_int=str, parse_float=str).items()
-    except (ValueError, RecursionError, AttributeError) as error:
-        raise MetacompError(f"{origin}: not a JSON object. Write one object on each line.") from error
-    texts = {key: " ".join(map(str, value)) if isinstance(value, list) else value or "" for key, value in items}
-    return {key: text for key, text in texts.items() if isinstance(text, str) and not NOT_TEXT.search(text)}
+def _json_rows(path: Path, lines: list[str], targets: Sequence[str]) -> list[Row]:
+    records = list(json_records(path, lines))
+    names = list(records[0][1]) if records else ["prediction"]
+    keys = {role: names[column] for role, column in _named_columns(path, names).items()}
+    for origin, record in records:
+        if missing := [key for key in keys.values() if key not in record]:
+            raise MetacompError(f"{origin}: there is no text under '{missing[0]}'. Add it.")
+    is_n_best = _are_n_best_lists([record[keys["prediction"]] for _, record in records], targets)
+
+    def text(record: dict[str, Any], role: str, origin: str) -> str:
+        value = record[keys[role]] or ""
+        if role == "prediction" and is_n_best and isinstance(value, list):
+            value = value[0] or ""
+        words = value if isinstance(value, list) else [value]
+        if not all(isinstance(word, str) and not NOT_TEXT.search(word) for word in words):
+            raise MetacompError(f"{origin}: '{keys[role]}' must be text, a list of words, or a list of texts. Fix it.")
+        return " ".join(words)
+
+    return [Row(origin, {role: text(record, role, origin) for role in keys}) for origin, record in records]
 
 
-def _named_columns(path: Path, names: Cells) -> dict[str, int]:
-    found = [column for column, name in enumerate(names) if headers.bare_name(name) in PREDICTION_NAMES]
+def _are_n_best_lists(values: Sequence[Any], targets: Sequence[str]) -> bool:
+    """A list is one prediction's words, unless most lists hold sentences, or the targets are single words."""
+    lists = [value for value in values if isinstance(value, list) and value]
+    with_sentences = sum(any(isinstance(item, list) or " " in str(item).strip() for item in each) for each in lists)
+    sentences = sum(" " in target for target in targets)
+    if with_sentences or not sentences:
+        return 2 * with_sentences / max(len(lists), 1) >= sentences / len(targets)
+    return False
+
+
+def _names_predictions(name: str) -> bool:
+    return headers.bare_name(name) in PREDICTION_NAMES
+
+
+def _named_columns(path: Path, names: Sequence[str]) -> dict[str, int]:
+    found = [column for column, name in enumerate(names) if _names_predictions(name)]
     if len(found) != 1:
         raise MetacompError(f"{path} needs one column or key named prediction, and has {', '.join(names)[:200]}.")
+    return {"prediction": found[0], **_other_columns(names)}
+
+
+def _other_columns(names: Sequence[str]) -> dict[str, int]:
     # `output` may be the system's or the gold one, so only a column named `target` is checked as the target.
     bare = [headers.bare_name(name) for name in names]
-    sides = {
+    columns = {
         "source": headers.column_named("source", names),
         "target": bare.index("target") if "target" in bare else None,
+        "id": next((column for column, name in enumerate(bare) if ID_NAME.fullmatch(name)), None),
+        "index": 0 if bare and bare[0] in UNNAMED_INDEX else None,
     }
-    return {"prediction": found[0]} | {side: column for side, column in sides.items() if column is not None}
-
-
-def _unspaced(text: str) -> str:
-    return text.replace(" ", "").casefold()
-
-
-def _check_order(path: Path, predictions: Sequence[str], targets: Sequence[str]) -> None:
-    """With no sources to go by, a wrong order shows as many predictions that are other examples' targets."""
-    in_place = sum(map(str.__eq__, predictions, targets))
-    misplaced = (Counter(predictions) & Counter(targets)).total() - in_place
-    # Among a few classes, even guesses are other examples' targets.
-    chance_of_equal_targets = sum(count**2 for count in Counter(targets).values()) / len(targets) ** 2
-    targets_tell_apart = chance_of_equal_targets <= MOST_CHANCE
-    if targets_tell_apart and misplaced > in_place and misplaced >= max(FEWEST_MISPLACED, len(targets) / 3):
-        raise MetacompError(
-            f"{path} seems to be in another order: {misplaced:,} predictions are the targets of other examples, and "
-            f"{in_place:,} of their own. Restore the order. If it is right, give a table of source and prediction."
-        )
-
-
-def _check_no_stretch_is_shifted(
-    path: Path, line_numbers: Sequence[int], predictions: Sequence[str], targets: Sequence[str]
-) -> None:
-    """A line that is lost in one place and gained in another moves all those between."""
-    for shift in SHIFTS:
-        in_a_row = 0
-        for row in range(max(0, -shift), min(len(targets), len(targets) - shift)):
-            if targets[row] != targets[row + shift]:
-                in_a_row = in_a_row + 1 if predictions[row] == targets[row + shift] else 0
-            if in_a_row == LONGEST_SHIFTED:
-                raise MetacompError(
-                    f"{path}, line {line_numbers[row]}: the predictions up to here are the targets of the examples "
-                    f"{abs(shift)} line(s) away. Restore the order. "
-                    "If it is right, give a table of source and prediction."
-                )
-
-
-def _warn_of_other_spacing(path: Path, predictions: Sequence[str], targets: Sequence[str]) -> None:
-    for token in SPECIAL_TOKENS:
-        if any(token in guess for guess in predictions) and not any(token in target for target in targets):
-            log.warning(
-                "%s: some predictions hold %s, and so count as wrong. Decode without special tokens.", path, token
-            )
-    pairs = zip(predictions, targets, strict=True)
-    if nearly := sum(guess != target and _unspaced(guess) == _unspaced(target) for guess, target in pairs):
-        log.warning(
-            "%s: %d prediction(s) differ from the target only in spaces or case, and count as wrong.", path, nearly
-        )
+    return {role: column for role, column in columns.items() if column is not None}

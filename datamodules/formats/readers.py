@@ -1,13 +1,13 @@
-"""Examples from the user's files: tables, JSON Lines, SCAN's lines and parallel text."""
+"""Examples from the user's files: tables, JSON, SCAN's lines and parallel text."""
 
-import json
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveInt, StrictStr
 
@@ -17,8 +17,13 @@ from metacomp.core.words import COLUMN_MARK, from_columns
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats import headers
 from metacomp.datamodules.formats.delimited import Row, read_rows
-from metacomp.datamodules.formats.misreadings import check_source_is_no_id, check_target_is_whole
-from metacomp.datamodules.formats.text import NOT_TEXT, plain_suffix, read_lines
+from metacomp.datamodules.formats.json_records import Record, flattened, is_json, json_records
+from metacomp.datamodules.formats.misreadings import (
+    check_source_is_no_id,
+    check_target_is_no_label,
+    check_target_is_whole,
+)
+from metacomp.datamodules.formats.text import NOT_TEXT, numbered, read_lines
 
 Paths = Path | tuple[Path, Path]
 """One file, or the source and target files of a parallel text."""
@@ -55,10 +60,10 @@ class FileLayout(Settings):
                 raise MetacompError(f"Parallel text has no columns. Leave {self.prefix}source out, or give a table.")
             return read_parallel(*path)
         lines = read_lines(path)
-        form = self.format or _guess_format(path, lines)
+        form = self.format or guess_format(path, lines)
         if isinstance(self.source, list):
             return _not_empty(list(self._with_several_columns(path, lines, form, self.source)), path)
-        readers = {"table": self._table, "jsonl": self._json_lines, "scan": _scan_lines}
+        readers = {"table": self._table, "jsonl": self._json, "scan": _scan_lines}
         return _not_empty(list(readers[form](path, lines)), path)
 
     def _with_several_columns(
@@ -66,12 +71,10 @@ class FileLayout(Settings):
     ) -> Iterator[Example]:
         """Read the file once for each column of the source, and join what they give."""
         if form == "scan" or self.target is None:
-            raise MetacompError(
-                f"{path}: a source of several columns needs a table or JSON Lines, and {self.prefix}target."
-            )
+            raise MetacompError(f"{path}: a source of several columns needs a table or JSON, and {self.prefix}target.")
         layouts = [self.model_copy(update={"source": column}) for column in columns]
         readings = [
-            layout._table(path, lines, tell_unused=False) if form == "table" else layout._json_lines(path, lines)
+            layout._table(path, lines, tell_unused=False) if form == "table" else layout._json(path, lines)
             for layout in layouts
         ]
         for parts in zip(*readings, strict=True):
@@ -105,7 +108,7 @@ class FileLayout(Settings):
         most_cells = max(width, 2)
 
         filled_columns = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
-        columns = [self._position(side, first if has_header else [], filled_columns, first_origin) for side in SIDES]
+        columns = self._columns(first if has_header else [], filled_columns, first_origin)
         if columns[0] == columns[1]:
             raise MetacompError(f"{path}: the source and the target are one column. Set {self._column_keys}.")
         needed = max(column for column in columns if column is not None) + 1
@@ -117,8 +120,9 @@ class FileLayout(Settings):
         source_column, target_column = columns[0] or 0, columns[1] or 0
         if self.source is None and not (has_header and headers.column_named("source", first) == source_column):
             check_source_is_no_id(path, body, source_column, bool(unused), self.prefix)
-        if unused and not has_header and self.target is None and self.case is None:
+        if unused and not has_header and self.target is None:
             check_target_is_whole(path, body, target_column, delimiter, self.prefix)
+            check_target_is_no_label(path, body, target_column, self.prefix)
 
         for number, cells in body:
             origin = f"{path}, line {number}"
@@ -162,8 +166,36 @@ class FileLayout(Settings):
         column = getattr(self, side)
         return column.strip().casefold() if isinstance(column, str) else side
 
-    def _position(self, side: str, header: list[str], filled_columns: list[int], origin: str) -> int | None:
-        """This side's column, counted from 0. If no name tells, the source and target are the first two filled."""
+    def _columns(self, header: list[str], filled: list[int], origin: str) -> list[int | None]:
+        """The columns of the source, the target and the case, counted from 0. None is guessed among several."""
+        found = {side: self._told_column(side, header, origin) for side in SIDES}
+
+        def free() -> list[int]:
+            return [column for column in filled if column not in found.values()]
+
+        def missing() -> list[str]:
+            return [side for side in ("source", "target") if found[side] is None]
+
+        # With `header=true` and just two columns, they count by their place. Only a plain name overrules that.
+        plain_only = bool(self.header) and len(free()) == 2 == len(missing())
+        for side in missing():
+            free_names = [name if column in free() else "" for column, name in enumerate(header)]
+            found[side] = headers.column_named(side, free_names, plain_only)
+        if self.source is None and found["source"] not in (None, filled[0]) and len(filled) == 2:
+            log.info("%s: by its name, the source is '%s'. See %s.", origin, header[filled[1]], self._column_keys)
+
+        is_source_then_target = not header and len(missing()) == 2
+        if missing() and len(free()) != len(missing()) and not (is_source_then_target and len(free()) > 2):
+            names = [header[column] if column < len(header) else str(column + 1) for column in free()]
+            raise MetacompError(
+                f"{origin}: cannot tell which column is the {missing()[0]} (left: {', '.join(names)[:200] or 'none'}). "
+                f"Set {self._column_keys} to their names or numbers."
+            )
+        found |= zip(missing(), free(), strict=False)
+        return list(found.values())
+
+    def _told_column(self, side: str, header: list[str], origin: str) -> int | None:
+        """The column that a setting names, or else the one that has the side's own name and no other use."""
         names = [cell.casefold() for cell in header]
         column = getattr(self, side)
         name = self._name(side)
@@ -172,60 +204,42 @@ class FileLayout(Settings):
         if names.count(name) > 1:
             raise MetacompError(f"{origin}: two columns are named '{name}'. Set {self.prefix}{side} to a number.")
         if name in names:
-            return names.index(name)
+            has_other_use = any(self._name(other) == name for other in SIDES if other != side)
+            return None if column is None and has_other_use else names.index(name)
         if column is not None:
             found = ", ".join(names)[:200] or "no header"
             raise MetacompError(f"{origin}: no column is named '{column}' (found: {found}). Check {self.prefix}{side}.")
-        if side == "case":
-            return None
-        by_place = filled_columns[SIDES.index(side)]
-        by_name = headers.column_named(side, header)
-        if by_name in (None, by_place):
-            return by_place
-        # Once the user has said how to read the header, columns count by their place. Only a plain name overrules that.
-        is_plain = headers.column_named(side, header, plain_only=True) is not None
-        if self.source is None and self.target is None and (self.header is None or is_plain):
-            if side == "source" and not is_plain:
-                log.warning(
-                    f"{origin}: by its name, the source is '{header[by_name]}'. If not, set {self._column_keys}."
-                )
-            return by_name
-        log.warning(f"{origin}: the {side} is '{header[by_place]}'. For another column, set {self.prefix}{side}.")
-        return by_place
+        return None
 
-    def _json_lines(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
-        for origin, line in _numbered(path, lines):
-            try:
-                record = json.loads(line, parse_int=str, parse_float=str)
-            except (ValueError, RecursionError) as error:
-                raise MetacompError(f"{origin}: not valid JSON ({error}). Write one object on each line.") from error
-            if not isinstance(record, dict):
-                raise MetacompError(f"{origin}: not a JSON object. Write one object on each line.")
-            source, target, case = [self._json_text(record, side, origin) for side in SIDES]
+    def _json(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
+        for origin, record in json_records(path, lines):
+            fields = {key.strip().casefold(): value for key, value in flattened(record).items()}
+            source, target, case = [self._json_text(fields, side, origin) for side in SIDES]
             yield Example.from_text(source, target, case, origin)
 
-    def _json_text(self, record: dict[str, Any], side: str, origin: str) -> str:
-        fields = {key.strip().casefold(): value for key, value in record.items()}
+    def _json_text(self, fields: Record, side: str, origin: str) -> str:
         column = getattr(self, side)
         key = self._name(side)
         if isinstance(column, int) and column <= len(fields):
             key = list(fields)[column - 1]
         is_required = side != "case" or bool(column)
         if is_required and key not in fields:
-            found = ", ".join(map(ascii, record))[:200]
+            found = ", ".join(map(ascii, fields))[:200]
             raise MetacompError(f"{origin}: there is no key '{key}' (found: {found}). Set {self.prefix}{side}.")
         value = fields.get(key) or ""
         words = value if isinstance(value, list) else [value]
         if not all(isinstance(word, str) and not NOT_TEXT.search(word) for word in words):
-            raise MetacompError(f"{origin}: '{key}' must be text or a list of words. Fix it.")
+            raise MetacompError(
+                f"{origin}: '{key}' must be text or a list of words. Fix it, or name a key inside it, as {key}.KEY."
+            )
         return " ".join(words)
 
 
-def _guess_format(path: Path, lines: Sequence[str]) -> str:
+def guess_format(path: Path, lines: Sequence[str]) -> str:
     first_line = next((line.strip() for line in lines if line.strip()), "")
     if first_line.startswith("IN:"):
         return "scan"
-    if plain_suffix(path) in (".jsonl", ".json", ".ndjson") or first_line.startswith('{"'):
+    if is_json(path, lines):
         return "jsonl"
     return "table"
 
@@ -237,16 +251,19 @@ def _cell(cells: Sequence[str], column: int | None) -> str:
 
 
 def parse_scan_line(line: str, origin: str = "an example") -> Example:
-    source, _, target = line.strip().removeprefix("IN:").partition(" OUT:")
-    return Example.from_text(source, target, origin=origin)
+    return Example.from_text(*scan_sides(line, origin), origin=origin)
+
+
+def scan_sides(line: str, origin: str) -> list[str]:
+    words = line.split()
+    if words[0] != "IN:" or words.count("OUT:") != 1:
+        raise MetacompError(f"{origin}: expected 'IN: source OUT: target'. Fix the line, or delete it.")
+    return re.split(r"\sOUT:(?!\S)", line.strip().removeprefix("IN:"))
 
 
 def _scan_lines(path: Path, lines: Sequence[str]) -> Iterator[Example]:
-    for origin, line in _numbered(path, lines):
-        words = line.split()
-        if words[0] != "IN:" or words.count("OUT:") != 1:
-            raise MetacompError(f"{origin}: expected 'IN: source OUT: target'. Fix the line, or delete it.")
-        yield parse_scan_line(" ".join(words), origin)
+    for origin, line in numbered(path, lines):
+        yield parse_scan_line(line, origin)
 
 
 def read_parallel(source_path: Path, target_path: Path, clean: Callable[[str], str] = str) -> list[Example]:
@@ -274,13 +291,6 @@ def _used_length(texts: Sequence[str]) -> int:
     while length and not texts[length - 1].strip():
         length -= 1
     return length
-
-
-def _numbered(path: Path, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The file and line number of each line that is not blank, and its text."""
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            yield f"{path}, line {number}", line
 
 
 def _not_empty(examples: list[Example], path: Path) -> list[Example]:

@@ -8,14 +8,16 @@ import logging
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from metacomp.core.errors import MetacompError
 
 MAX_LINE_CHARACTERS = 100_000
+MAX_JSON_LINE_CHARACTERS = 500_000_000  # A whole array may stand on one line.
 MAX_LINES = 10_000_000
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # A NUL, or what a byte that is not UTF-8 is decoded to.
@@ -50,18 +52,26 @@ def plain_suffix(path: Path) -> str:
 
 def read_lines(path: Path) -> list[str]:
     opener = OPENERS.get(path.suffix.lower(), open)
+    longest = MAX_JSON_LINE_CHARACTERS if plain_suffix(path) == ".json" else MAX_LINE_CHARACTERS
     try:
         with opener(path, "rb") as file:
-            return stream_lines(file, str(path))
+            return stream_lines(file, str(path), longest)
     except FileNotFoundError:
         raise MetacompError(f"There is no file {path}. Check the path; it is read from {Path.cwd()}.") from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise MetacompError(f"Cannot read {path}: {error}. Give a whole text file, plain or .gz, .bz2, .xz.") from error
 
 
-def stream_lines(stream: IO[bytes], name: str) -> list[str]:
+def numbered(path: Path, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The file and line number of each line that is not blank, and its text."""
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield f"{path}, line {number}", line
+
+
+def stream_lines(stream: IO[bytes], name: str, longest: int = MAX_LINE_CHARACTERS) -> list[str]:
     """A line ends at a line feed. A carriage return ends one only where lines end in nothing else, as on old Macs."""
-    pieces = list(_pieces(stream, name))
+    pieces = list(_pieces(stream, name, longest))
     inner_ends = [piece[-1] for piece in pieces[:-1]]
     one_line_with_a_stray_return = len(pieces) == 2 and pieces[-1].endswith("\n")
     if "\n" in inner_ends or one_line_with_a_stray_return:
@@ -70,11 +80,11 @@ def stream_lines(stream: IO[bytes], name: str) -> list[str]:
     return [piece.rstrip("\r\n").lstrip(BYTE_ORDER_MARK).rstrip(DOS_END_OF_FILE) for piece in pieces]
 
 
-def _pieces(stream: IO[bytes], name: str) -> Iterator[str]:
+def _pieces(stream: IO[bytes], name: str, longest: int) -> Iterator[str]:
     """The text up to each line feed or carriage return, with that ending."""
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="")
     for number in itertools.count(1):
-        piece = text.readline(MAX_LINE_CHARACTERS + 2)  # With a limit, so that a huge line cannot fill the memory.
+        piece = text.readline(longest + 2)  # With a limit, so that a huge line cannot fill the memory.
         if not piece:
             return
         for start, kind in NOT_TEXT_FORMATS.items():
@@ -82,9 +92,9 @@ def _pieces(stream: IO[bytes], name: str) -> Iterator[str]:
                 raise MetacompError(f"{name} is {kind}, not text. Export its table as CSV, TSV or JSON Lines.")
         if NOT_TEXT.search(piece):
             raise MetacompError(f"{name}, line {number}: these bytes are not UTF-8 text. Save the file as UTF-8.")
-        if len(piece.rstrip("\r\n")) > MAX_LINE_CHARACTERS:
+        if len(piece.rstrip("\r\n")) > longest:
             raise MetacompError(
-                f"{name}, line {number}: a line may have {MAX_LINE_CHARACTERS:,} characters. Put one example on each."
+                f"{name}, line {number}: a line may have {longest:,} characters. Put one example on each."
             )
         if number > MAX_LINES:
             raise MetacompError(f"{name} has more than the limit of {MAX_LINES:,} lines. Use a sample of it.")

@@ -1,5 +1,6 @@
 """Writing examples as TSV files that read back unchanged."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -7,15 +8,24 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_output
 from metacomp.datamodules.example import Example
 
+SPACING_MATTERS = re.compile("--|['\"]")  # In SQL's comments and strings.
+
 
 def as_tsv(examples: Sequence[Example]) -> str:
-    """TSV text with a header. If any cell starts with a quote, all cells are quoted. Otherwise none is."""
+    """TSV text with a header. If any cell needs quotes, all cells are quoted. Otherwise none is."""
     width = 3 if any(example.case for example in examples) else 2
     rows = [("source", "target", "case")[:width]]
-    rows += [example.texts()[:width] for example in examples]
-    if any(cell.startswith('"') for row in rows for cell in row):
+    rows += [_cells(example)[:width] for example in examples]
+    if any(re.search('^"|[\t\n]', cell) for row in rows for cell in row):
         rows = [tuple(map(_quote, row)) for row in rows]
     return "".join("\t".join(row) + "\n" for row in rows)
+
+
+def _cells(example: Example) -> tuple[str, ...]:
+    source, target, case = example.texts()
+    if SPACING_MATTERS.search(target):
+        target = re.sub("\r\n?", "\n", example.written_target())
+    return source, target, case
 
 
 def _quote(cell: str) -> str:

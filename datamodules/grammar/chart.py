@@ -6,8 +6,9 @@ Slot 0 is the root.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from metacomp.core.compiled import compiled
 
 NONE = -1e30
 """The score of what is impossible. Anything under half of it counts as impossible too."""
@@ -38,7 +39,7 @@ class Chart(NamedTuple):
     best_rule: np.ndarray
 
 
-@numba.njit(cache=True)
+@compiled
 def _usable_rules(words: np.ndarray, table: RuleTable) -> np.ndarray:
     present = np.zeros(len(table.key_starts), np.bool_)
     found = [np.int64(0) for _ in range(0)]
@@ -59,7 +60,7 @@ def _usable_rules(words: np.ndarray, table: RuleTable) -> np.ndarray:
     return np.array(found)
 
 
-@numba.njit(cache=True)
+@compiled
 def fill_chart(words: np.ndarray, table: RuleTable, scores: np.ndarray) -> Chart:
     """Viterbi over the spans of a source. `scores` is (slots, rules)."""
     rules = _usable_rules(words, table)
@@ -103,7 +104,7 @@ def fill_chart(words: np.ndarray, table: RuleTable, scores: np.ndarray) -> Chart
     return Chart(rules, slots[:slot_count], symbols, starts, prefix, last_start, best, best_rule)
 
 
-@numba.njit(cache=True)
+@compiled
 def best_parse(words: np.ndarray, table: RuleTable, scores: np.ndarray) -> tuple[float, list[int]]:
     """The best derivation's score, and its rules with each parent before its children. No rules if there is none."""
     chart = fill_chart(words, table, scores)
@@ -121,7 +122,7 @@ def best_parse(words: np.ndarray, table: RuleTable, scores: np.ndarray) -> tuple
     return score, rules
 
 
-@numba.njit(cache=True)
+@compiled
 def count_chances(words: np.ndarray, table: RuleTable, scores: np.ndarray, chances: np.ndarray) -> None:
     """Add 1 to each impossible link that would, by itself, give this source another derivation."""
     chart = fill_chart(words, table, scores)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from metacomp.datamodules.example import Example
+from metacomp.datamodules.splits.holding_out import random_split_like
 from metacomp.datamodules.splits.parts import atoms, compounds
 from metacomp.datamodules.targets.trees import TreeFormat
 
@@ -60,10 +61,12 @@ def divergences(train: Sequence[Example], test: Sequence[Example], trees: TreeFo
 
 
 def of_random_split(
-    train: Sequence[Example], test: Sequence[Example], trees: TreeFormat | None, seed: int
+    train: Sequence[Example],
+    test: Sequence[Example],
+    trees: TreeFormat | None,
+    seed: int,
+    dev: Sequence[Example] = (),
+    as_read: Sequence[Example] = (),
 ) -> Divergences:
-    """The divergences of a random split of the same examples into sets of the same sizes."""
-    everything = [*train, *test]
-    order = np.random.default_rng(seed).permutation(len(everything))
-    shuffled = [everything[number] for number in order]
-    return divergences(shuffled[: len(train)], shuffled[len(train) :], trees)
+    """The divergences of a random split into sets of the same sizes. `as_read` is all examples in their first order."""
+    return divergences(*random_split_like(as_read or [*train, *dev, *test], train, dev, test, seed), trees)

@@ -1,9 +1,9 @@
 """A search for the split of maximum compound divergence (Keysers et al. 2020) that uses every example."""
 
-import numba
 import numpy as np
 from scipy import sparse
 
+from metacomp.core.compiled import compiled
 from metacomp.datamodules.splits.divergence import ATOM_EXPONENT, COMPOUND_EXPONENT
 
 ATOM_TOLERANCE = 0.02
@@ -36,7 +36,7 @@ def most_divergent(
     return held
 
 
-@numba.njit(cache=True)
+@compiled
 def _move(counts: Counts, totals: np.ndarray, sums: np.ndarray, row: int, out: int, exponent: float) -> bool:
     """Move a row out of train (`out` 1) or back (-1), and say whether train still has all of the row's parts.
 
@@ -57,12 +57,12 @@ def _move(counts: Counts, totals: np.ndarray, sums: np.ndarray, row: int, out: i
     return covered
 
 
-@numba.njit(cache=True)
+@compiled
 def _divergence(sums: np.ndarray, exponent: float) -> float:
     return 1 - sums[2] / (sums[0] ** exponent * sums[1] ** (1 - exponent)) if sums[0] and sums[1] else 0.0
 
 
-@numba.njit(cache=True)
+@compiled
 def _all_in_train(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
     _, parts, amounts = counts
     totals = np.zeros((parts.max() + 1 if len(parts) else 0, 3))
@@ -71,7 +71,7 @@ def _all_in_train(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
     return totals, np.array([amounts.sum(), 0.0, 0.0])
 
 
-@numba.njit(cache=True)
+@compiled
 def _search(
     atoms: Counts, compounds: Counts, order: np.ndarray, size: int, swaps: int, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:

@@ -1,7 +1,7 @@
 """Making a compositional split of a set of examples."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated, Literal
 
@@ -12,14 +12,13 @@ from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.settings import Settings
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.splits.parts import atoms, compounds
+from metacomp.datamodules.splits.holding_out import Unit, deal, hold_out_all, hold_out_at_random, unit_atoms, units_of
+from metacomp.datamodules.splits.parts import compounds
 from metacomp.datamodules.splits.templates import by_template
 from metacomp.datamodules.targets.trees import TreeFormat
 
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 
-Unit = list[Example]
-"""The examples that have one source. They always go to the same set."""
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +43,7 @@ class Splitter(Settings):
         if "side" in self.model_fields_set and self.by != "length":
             log.warning("side=%s does nothing, because it is for by=length.", self.side)
         rng = np.random.default_rng(self.seed)
-        by_source: dict[Hashable, Unit] = defaultdict(list)
-        for example in examples:
-            by_source[example.source].append(example)
-        units = list(by_source.values())
+        units = units_of(examples)
         size = max(2, round(len(units) * (self.test_share + self.dev_share)))
         held = self._most_divergent(units, size, rng) if self.by == "mcd" else self._by_rule(units, size, rng)
         if len(held) < 2:
@@ -57,16 +53,7 @@ class Splitter(Settings):
             )
         dev_size = round(len(held) * self.dev_share / (self.dev_share + self.test_share))
         dev_size = max(1, min(dev_size, len(held) - 1))  # Neither dev nor test may be empty.
-        set_of_source = {}
-        for place, number in enumerate(rng.permutation(held)):
-            source = units[number][0].source
-            set_of_source[source] = "dev" if place < dev_size else "test"
-
-        sets: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
-        for example in examples:
-            name = set_of_source.get(example.source, "train")
-            sets[name].append(example)
-        return sets
+        return deal(examples, units, held, dev_size, rng)
 
     def _most_divergent(self, units: list[Unit], size: int, rng: np.random.Generator) -> list[int]:
         # These are slow to import, and the command's help needs this class.
@@ -77,7 +64,7 @@ class Splitter(Settings):
             for example in unit:
                 yield from compounds(example, self.trees)
 
-        atom_counts = count_matrix(units, _unit_atoms)
+        atom_counts = count_matrix(units, unit_atoms)
         compound_counts = count_matrix(units, unit_compounds)
         is_held = most_divergent(atom_counts, compound_counts, size, rng)
         return np.flatnonzero(is_held).tolist()
@@ -85,12 +72,11 @@ class Splitter(Settings):
     def _by_rule(self, units: list[Unit], size: int, rng: np.random.Generator) -> list[int]:
         """The numbers of the units to hold out. `size` is about how many are wanted."""
         if self.by == "word":
-            return _hold_out_all(units, self._with_phrase(units))
+            return hold_out_all(units, self._with_phrase(units))
         if self.by == "length":
-            return _hold_out_all(units, self._longest(units, size))
+            return hold_out_all(units, self._longest(units, size))
         blocks = by_template(units, self.trees) if self.by == "template" else [[number] for number in range(len(units))]
-        shuffled = [blocks[number] for number in rng.permutation(len(blocks))]
-        return _hold_out_blocks(units, shuffled, size)
+        return hold_out_at_random(units, blocks, size, rng)
 
     def _with_phrase(self, units: list[Unit]) -> list[int]:
         """The units whose source contains one of `words`. As in SCAN's jump split, the phrase alone stays in train."""
@@ -121,31 +107,3 @@ class Splitter(Settings):
                 break
             numbers += by_length[length]
         return numbers
-
-
-def _unit_atoms(unit: Unit) -> Iterator[Hashable]:
-    for example in unit:
-        yield from atoms(example)
-
-
-def _hold_out_all(units: list[Unit], wanted: list[int]) -> list[int]:
-    """Hold out the wanted units, except those that train needs for a word. Of those, it keeps the shortest."""
-    longest_first = sorted(wanted, key=lambda number: -len(units[number][0].source))
-    held = _hold_out_blocks(units, [[number] for number in longest_first], len(units))
-    kept = len(wanted) - len(held)
-    if kept:
-        log.info("%d source(s) that the rule would hold out stay in train, to teach their words.", kept)
-    return held
-
-
-def _hold_out_blocks(units: list[Unit], blocks: list[list[int]], size: int) -> list[int]:
-    """Hold out whole blocks in order, up to about `size` units. Skip one that has train's last occurrence of a word."""
-    in_train = Counter(atom for unit in units for atom in _unit_atoms(unit))
-    held: list[int] = []
-    for block in blocks:
-        in_block = Counter(atom for number in block for atom in _unit_atoms(units[number]))
-        fits = len(held) + len(block) / 2 <= size
-        if fits and all(in_train[atom] > count for atom, count in in_block.items()):
-            in_train.subtract(in_block)
-            held += block
-    return held

@@ -13,7 +13,7 @@ import json
 import logging
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import PositiveInt
@@ -26,6 +26,9 @@ from metacomp.experiments.config.arguments import Arguments
 from metacomp.experiments.config.composing import check_top_level_keys, resolve_one
 from metacomp.experiments.console import print_table
 from metacomp.kernels.base import Kernel
+
+if TYPE_CHECKING:
+    from metacomp.kernels.partners import Partners
 
 log = logging.getLogger(__name__)
 
@@ -62,24 +65,33 @@ def run(arguments: Arguments) -> None:
     if options.query is not None:
         examples.append(_query_example(options, corpus, kernel))
         items = kernel_items(kernel, examples, trees, characters)
-        _show(_nearest_to_last(examples, items, kernel, options.top), ["score", "source", "target"], options)
+        _show(_nearest_to_last(examples, items, settings.kernel, options.top), ["score", "source", "target"], options)
         return
+    choices = settings.kernel.model_dump(include={"tie_seed", "filler"})
     k = settings.kernel.top_k
-    ids, _ = find_neighbours(
-        examples, kernel, k, cache_dir=cache_dir, trees=trees, characters=characters, tie_seed=settings.kernel.tie_seed
-    )
+    ids, _ = find_neighbours(examples, kernel, k, cache_dir=cache_dir, trees=trees, characters=characters, **choices)
     log.info("The neighbours of %s examples are in %s.", f"{len(examples):,}", cache_dir / "neighbours")
     if options.statistics:
         _show(neighbour_statistics(examples, ids), ["top", "length", "atoms"], options)
 
 
-def _nearest_to_last(examples: Sequence[Example], items: Sequence[Any], kernel: Kernel, k: int) -> list[dict[str, Any]]:
+def _nearest_to_last(
+    examples: Sequence[Example], items: Sequence[Any], partners: "Partners", k: int
+) -> list[dict[str, Any]]:
     from metacomp.kernels.cache import group_numbers
-    from metacomp.kernels.top_k import top_k
+    from metacomp.kernels.top_k import drop_filler, top_k, top_k_with_random_ties
 
     groups = group_numbers([example.source for example in examples])
     last = np.array([len(examples) - 1])
-    best = top_k(kernel.top_scorer(items, groups, k)(last), k, groups[last], groups)
+    kernel = partners.similarity
+    assert kernel is not None
+    scores = kernel.tie_scorer(items, groups, k)(last)
+    if partners.tie_seed is None:
+        best = top_k(scores, k, groups[last], groups)
+    else:
+        best = top_k_with_random_ties(scores, k, last, groups, partners.tie_seed)
+    if not partners.filler:
+        drop_filler(best, kernel.unrelated)
     return [
         {"source": examples[row].texts()[0], "target": examples[row].texts()[1], "score": round(float(score), 6)}
         for row, score in zip(best.ids[0], best.scores[0], strict=True)

@@ -64,11 +64,11 @@ def run(arguments: Arguments) -> None:
         log.warning("Training never saw %d of the input's tokens, such as: %s", len(unseen), " ".join(unseen[:10]))
 
     def output_line(ranked: list[Prediction], derivation: str) -> str:
-        cells = [f"{text}\t{score:.4f}" if settings.scores else text for text, score in ranked[: settings.nbest]]
+        cells = [f"{text}\t{score:.4f}" if settings.scores else text for text, score in ranked]
         return "\t".join([*cells, derivation] if settings.derivation else cells) + "\n"
 
     derivations = trained.derivations(lines) if settings.derivation else [""] * len(lines)
-    found = trained.nbest(lines, beam=max(trained.search.beam, settings.nbest))
+    found = trained.nbest(lines, settings.nbest, beam=max(trained.search.beam, settings.nbest))
     text = "".join(
         output_line(ranked, derivation) if of_line else "\n"
         for of_line, ranked, derivation in zip(tokens, found, derivations, strict=True)

@@ -53,6 +53,7 @@ def run(arguments: Arguments) -> None:
     given = {name for name in ("input", "output_dir", "train", "test", "dataset") if getattr(settings, name)}
     trees: TreeFormat | None = settings.trees
     sets: dict[str, Sequence[Example]]
+    examples: list[Example] = []  # Those of a split that is made here.
     if given == {"dataset"}:
         from metacomp.experiments.config.run_settings import RunSettings  # The other forms need no PyTorch.
 
@@ -63,28 +64,39 @@ def run(arguments: Arguments) -> None:
     elif given == {"train", "test"}:
         sets = {name: settings.layout.examples(getattr(settings, name)) for name in ("train", "test")}
     elif settings.input and settings.output_dir and len(given) == 2:
-        sets = {**settings.split(settings.layout.examples(settings.input))}
-        write_new({settings.output_dir / f"{name}.tsv": examples for name, examples in sets.items()})
-        log.info("Wrote train.tsv, dev.tsv and test.tsv in %s.", settings.output_dir)
+        examples = settings.layout.examples(settings.input)
+        sets = {**settings.split(examples)}
     else:
         raise MetacompError(
             "To make a split, give input and output_dir. To measure one, give train and test, or dataset."
         )
 
-    _show_divergences(sets.pop("train"), sets, trees, settings)
+    rows = _measure(examples, sets, trees, settings.seed)  # First, as it finds the targets that are not trees.
+    if settings.output_dir:
+        write_new({settings.output_dir / f"{name}.tsv": of_set for name, of_set in sets.items()})
+        log.info("Wrote train.tsv, dev.tsv and test.tsv in %s.", settings.output_dir)
+    _show(sets["train"], rows, settings)
 
 
-def _show_divergences(
-    train: Sequence[Example], sets: Mapping[str, Sequence[Example]], trees: TreeFormat | None, settings: Split
-) -> None:
+def _measure(
+    examples: Sequence[Example], sets: Mapping[str, Sequence[Example]], trees: TreeFormat | None, seed: int
+) -> dict[str, dict[str, float]]:
+    """Each set against train, and a random test set against its own. Without `examples`, that is of train and test."""
     from metacomp.datamodules.splits.divergence import divergences, of_random_split
 
+    train = sets["train"]
     rows, trained_targets = {}, {example.target for example in train}
-    for name, examples in sets.items():
-        rows[name] = {"examples": len(examples), **divergences(train, examples, trees)._asdict()}
-        rows[name]["targets_in_train"] = sum(example.target in trained_targets for example in examples)
+    for name, of_set in sets.items():
+        if name != "train":
+            rows[name] = {"examples": len(of_set), **divergences(train, of_set, trees)._asdict()}
+            rows[name]["targets_in_train"] = sum(example.target in trained_targets for example in of_set)
     test = sets["test"] if "test" in sets else list(sets.values())[-1]
-    rows["random"] = {"examples": len(test), **of_random_split(train, test, trees, settings.seed)._asdict()}
+    dev = sets["dev"] if examples else []
+    rows["random"] = {"examples": len(test), **of_random_split(train, test, trees, seed, dev, examples)._asdict()}
+    return rows
+
+
+def _show(train: Sequence[Example], rows: Mapping[str, Mapping[str, float]], settings: Split) -> None:
     if settings.format == "json":
         print(json.dumps(rows, indent=2))
         return

@@ -41,7 +41,7 @@ def run(arguments: Arguments) -> int:
 
 
 def run_study(arguments: Arguments) -> tuple[Path | None, bool]:
-    """The study's folder (None after a dry run), and whether all its runs have finished."""
+    """The study's folder (None after a dry run), and whether all its runs have finished, or could start."""
     check_top_level_keys(arguments, StudyCommand.model_fields)
     changes, others = {}, []
     for override in arguments.overrides:
@@ -65,22 +65,21 @@ def run_study(arguments: Arguments) -> tuple[Path | None, bool]:
     study = Study(spec, folder, for_every_run.words(), arguments.config_dir)
     study.check()
     if settings.dry_run:
-        dry_run(study)
-        return None, True
+        return None, dry_run(study)
     return folder, _run_and_report(study, as_words(launcher))
 
 
 def _run_and_report(study: "Study", launcher: list[str]) -> bool:
     from metacomp.experiments.report.writing import write_report
     from metacomp.experiments.runs.folder import locked
-    from metacomp.experiments.runs.tracking import log_report, wandb_session
+    from metacomp.experiments.runs.tracking import log_report, sparing_the_run, wandb_session
 
     with locked(study.folder):
         study.run(launcher)
         report = write_report(ReportOptions(runs=study.folder))
     logger = study.possible_test_runs[0].settings.logger
     details = {"name": "summary", "group": study.spec.name, "job_type": "summary"}
-    with wandb_session(logger, study.folder, study.history["id"], **details) as wandb_run:
+    with sparing_the_run(), wandb_session(logger, study.folder, study.history["id"], **details) as wandb_run:
         if wandb_run is not None:
             log_report(wandb_run, {table.name: table.plain() for table in report.tables}, report.pictures)
     if not report.complete:

@@ -6,7 +6,14 @@ import yaml
 
 from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.arguments import Arguments, as_words, parse_override
-from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, Config, check_top_level_keys, expand, resolve
+from metacomp.experiments.config.composing import (
+    LEFT_UNSET,
+    LOOSE_MODEL_KEYS,
+    Config,
+    check_top_level_keys,
+    expand,
+    resolve,
+)
 
 
 def run(arguments: Arguments) -> int:
@@ -17,7 +24,7 @@ def run(arguments: Arguments) -> int:
     configs: list[Config] = [resolve(overrides, arguments.config_dir) for overrides in sweep]
     if arguments.show_config:
         for config in configs:
-            del config[LOOSE_MODEL_KEYS]
+            del config[LOOSE_MODEL_KEYS], config[LEFT_UNSET]
         print(yaml.safe_dump_all(configs, sort_keys=False, allow_unicode=True), end="")
         return 0
 

@@ -26,6 +26,7 @@ TEXT_KEYS = {
     *("dataset.train", "dataset.dev", "dataset.test", "dataset.database", "dataset.folder", "study.name"),
     "trainer.start_from",
 }
+SENTENCE_KEYS = ("query", "target")  # Nothing in these is Hydra's syntax, apart from quotes around the whole.
 LOOKS_LIKE_A_VALUE = re.compile(
     r"(?:^|(?<=[\[,])) *([-+]?(?:[\d_.]+(?:e[-+]?[\d_]+)?|inf|nan)|true|false) *(?=$|[\],])", re.IGNORECASE
 )
@@ -38,6 +39,8 @@ def parse_override(word: str) -> Override:
     is_text = key.lstrip("+") in TEXT_KEYS or key.lstrip("+").startswith(("dataset.sets.", "predictions."))
     if is_text and value and not re.search(r"['\"({]", value):
         word = f"{key}={LOOKS_LIKE_A_VALUE.sub(lambda match: _quote(match[1]), value)}"
+    if key in SENTENCE_KEYS and not re.fullmatch(r"'.*'|\".*\"", value):
+        word = f"{key}={_quote(value)}"
     for attempt in word, f"{key}={_quote(value)}":
         try:
             return OverridesParser.create().parse_overrides([attempt])[0]

@@ -1,7 +1,7 @@
 """Objects from config sections, with errors that name the setting."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -29,12 +29,12 @@ def target_class(section: Mapping[str, Any], path: str, base: type | tuple[type,
     return found
 
 
-def code_behind(section: Any) -> CodeHashes:
-    """Hashes of the user's modules that the `_target_`s of a section name."""
+def code_behind(section: Any, others: Iterable[str] = ()) -> CodeHashes:
+    """Hashes of the user's modules that the `_target_`s of a section name, and of these others."""
     names = list(_targets(section))
     classes = [target_class({"_target_": name}, "config", object) for name in names]
     modules = [_module_of(name) for name in names]
-    return hash_code(classes, modules)
+    return hash_code(classes, [*modules, *others])
 
 
 def _module_of(target: str) -> str:

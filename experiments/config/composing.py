@@ -27,6 +27,8 @@ LONGEST_HINT = 300
 PRESET_SIZES = ("hidden", "embedding", "layers", "heads", "feed_forward", "dropout", "copy")
 LOOSE_MODEL_KEYS = "loose_model_keys"
 """An entry of a fresh config, for checking it. It is not stored."""
+LEFT_UNSET = "left_unset"
+"""An entry of a config: the keys of `kernel` whose default has changed, and which nobody set."""
 
 
 @contextmanager
@@ -51,7 +53,11 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
         OmegaConf.set_struct(config, False)
         del config["hydra"]
         plain = _to_plain(config)
-        plain[LOOSE_MODEL_KEYS] = _loose_model_keys(OmegaConf.to_container(config), overrides)
+        unresolved: Any = OmegaConf.to_container(config)
+    plain[LOOSE_MODEL_KEYS] = _loose_model_keys(unresolved, overrides)
+    plain[LEFT_UNSET] = [
+        key for key in plain.pop("new_defaults") if unresolved["kernel"].get(key) == f"${{new_defaults.{key}}}"
+    ]
     _check_added_keys(plain, overrides, config_dir)
     del plain["preset"]
     for key in PATH_KEYS:
@@ -170,11 +176,19 @@ def deciding_metric(config: Config) -> str:
     return config["evaluation"]["metrics"][0]
 
 
+def selecting_set(config: Config) -> str | None:
+    """The set whose score shapes a network's weights, through the checkpoint, the learning rate or the stop."""
+    if "trainer" in config["unused"]:
+        return None
+    has_patience = config["trainer"].get("patience") is not None or config["optimizer"].get("schedule") == "plateau"
+    return config["evaluation"]["monitor"] if has_patience or config["evaluation"]["checkpoint"] == "best" else None
+
+
 def check_top_level_keys(arguments: Arguments, command_keys: Collection[str] = ()) -> None:
     """Refuse a mistyped key at once, before anything slow is imported."""
     folders = [folder for folder in (CONF, arguments.config_dir) if folder]
     groups = {path.relative_to(folder).parts[0] for folder in folders for path in folder.glob("*/**/*.yaml")}
-    known = {*OmegaConf.load(CONF / "config.yaml"), *groups, *command_keys, "hydra"} - {"defaults"}
+    known = {*OmegaConf.load(CONF / "config.yaml"), *groups, *command_keys, "hydra"} - {"defaults", "new_defaults"}
     for override in arguments.overrides:
         key = re.split(r"[./]", override.key_or_group)[0]
         if key in known:

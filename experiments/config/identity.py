@@ -10,7 +10,14 @@ from typing import Any
 
 from metacomp.core.files import digest
 from metacomp.core.moved import first_path
-from metacomp.experiments.config.composing import COMBINABLE, LOOSE_MODEL_KEYS, Config, deciding_metric, flatten
+from metacomp.experiments.config.composing import (
+    COMBINABLE,
+    LEFT_UNSET,
+    LOOSE_MODEL_KEYS,
+    Config,
+    deciding_metric,
+    flatten,
+)
 from metacomp.experiments.config.upgrades import ADDED_KEYS
 
 Identity = dict[str, Any]
@@ -19,7 +26,7 @@ Identity = dict[str, Any]
 # These say where and how a run is carried out, not what it is. They may change when it is resumed.
 INCIDENTAL = (
     *("output_dir", "data_dir", "cache_dir", "accept_changed_code", "choices", "unused", "study", "logger"),
-    LOOSE_MODEL_KEYS,
+    *(LOOSE_MODEL_KEYS, LEFT_UNSET),
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.threads"),
     *("trainer.deterministic", "trainer.jobs_per_gpu"),
     *("trainer.log_every", "trainer.save_every", "search.batch_tokens"),
@@ -48,6 +55,8 @@ def identity(config: Config) -> Identity:
     for group in COMBINABLE:
         if str(config[group].get("_target_")).startswith("metacomp.") and "parts" in config[group]:
             flat[f"{group}.parts"] = list(config[group]["parts"])  # Their order matters.
+    if config["kernel"].get("similarity") is None:  # Uniform partners have no ties and no filler.
+        flat = without(flat, ["kernel.tie_seed", "kernel.filler"])
     settings = {}
     for key, value in without(flat, [*INCIDENTAL, *config["unused"]]).items():
         if key.endswith("._target_"):

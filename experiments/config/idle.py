@@ -16,12 +16,19 @@ ACTS_ONLY_WITH: dict[str, tuple[str, list[object]]] = {
     "batch.size": ("batch.tokens", [None]),
     "evaluation.average": ("evaluation.checkpoint", ["average"]),
     "objective.difference_step": ("objective.gradient", ["finite_difference"]),
+    "noise.length_bound": ("noise.partners", ["length"]),
     "optimizer.power": ("optimizer.schedule", ["polynomial"]),
     "optimizer.min_lr": ("optimizer.schedule", ["polynomial", "inverse_sqrt", "plateau"]),
     "optimizer.plateau_factor": ("optimizer.schedule", ["plateau"]),
     "optimizer.plateau_patience": ("optimizer.schedule", ["plateau"]),
 }
 
+# And each of these does nothing if another has this value.
+IDLE_WITH: dict[str, tuple[str, object]] = {
+    "search.length_penalty": ("search.beam", 1),
+    "kernel.top_k": ("kernel.neighbour_share", 0),
+    "kernel.temperature": ("kernel.neighbour_share", 0),
+}
 ALWAYS_READ = ("trainer", "trainer.accelerator", "trainer.threads")
 
 log = logging.getLogger(__name__)
@@ -31,12 +38,13 @@ def warn_of_idle_settings(words: Sequence[str], configs: Sequence[Config]) -> No
     """Name each of these overrides that acts on none of the runs. Their configs must have the `unused` entry."""
     flat_configs = [flatten(config) for config in configs]
     for word in dict.fromkeys(words):
-        reasons = [_why_idle(parse_override(word).key_or_group, flat) for flat in flat_configs]
+        reasons = [why_idle(parse_override(word).key_or_group, flat) for flat in flat_configs]
         if reasons and all(reasons):
             log.warning("%s does nothing, because %s.", word, reasons[0])
 
 
-def _why_idle(key: str, flat: Config) -> str | None:
+def why_idle(key: str, flat: Config) -> str | None:
+    """None if the setting acts on the run that has this flattened config."""
     if is_within(key, flat["unused"]) and key not in ALWAYS_READ:
         is_kernel = flat["unused"] == ["kernel"]
         return "nothing in this run draws partners" if is_kernel else "this model is not a network"
@@ -54,4 +62,8 @@ def _why_idle(key: str, flat: Config) -> str | None:
         other, values = ACTS_ONLY_WITH[key]
         if other in flat and flat[other] not in values:
             return f"{other} is {flat[other]}"
+    if key in IDLE_WITH:
+        other, value = IDLE_WITH[key]
+        if flat.get(other) == value:
+            return f"{other} is {value}"
     return None

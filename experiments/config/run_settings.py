@@ -20,7 +20,7 @@ from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus
 from metacomp.datamodules.neighbours import check_readable
 from metacomp.experiments.config.building import build, construct, target_class
-from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, Config, deciding_metric
+from metacomp.experiments.config.composing import LEFT_UNSET, LOOSE_MODEL_KEYS, Config, deciding_metric
 from metacomp.experiments.config.metrics import build_metrics
 from metacomp.experiments.config.sections import EvaluationSettings, LoggerSettings, TrainerSettings
 from metacomp.experiments.scoring.base import Metric, PredictedSet
@@ -64,7 +64,7 @@ class RunSettings(Settings):
 
     @classmethod
     def of(cls, config: Config) -> "RunSettings":
-        built_apart = "model", "parser", "metric", "unused", LOOSE_MODEL_KEYS
+        built_apart = "model", "parser", "metric", "unused", LOOSE_MODEL_KEYS, LEFT_UNSET
         sections = {key: value for key, value in config.items() if key not in built_apart}
         values = build(sections, "", Settings)
         values["metric"] = build_metrics(config["metric"])
@@ -109,9 +109,13 @@ class RunSettings(Settings):
         return self.evaluation.monitor if self._needs_dev_score and self.is_network else None
 
     @property
+    def has_patience(self) -> bool:
+        """Whether a dev score that stops improving ends the training, or lowers its learning rate."""
+        return self.trainer.patience is not None or self.optimizer.schedule == "plateau"
+
+    @property
     def _needs_dev_score(self) -> bool:
-        stops_early = self.trainer.patience is not None
-        return self.evaluation.checkpoint == "best" or self.optimizer.schedule == "plateau" or stops_early
+        return self.evaluation.checkpoint == "best" or self.has_patience
 
     @property
     def scoring_keys(self) -> list[str]:

@@ -9,6 +9,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from metacomp.core.settings import Settings
 
 
+def usable_gpus() -> int:
+    """PyTorch also counts the GPUs whose driver is too old for it."""
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 class TrainerSettings(Settings):
     max_steps: PositiveInt | None
     max_epochs: PositiveFloat | None
@@ -30,11 +35,11 @@ class TrainerSettings(Settings):
 
     @property
     def cuda(self) -> bool:
-        return self.accelerator == "cuda" or (self.accelerator == "auto" and torch.cuda.device_count() > 0)
+        return self.accelerator == "cuda" or (self.accelerator == "auto" and usable_gpus() > 0)
 
     @property
     def local_processes(self) -> int:
-        return self.devices if self.devices != "all" else max(1, torch.cuda.device_count() * self.cuda)
+        return self.devices if self.devices != "all" else max(1, usable_gpus() * self.cuda)
 
     @property
     def processes(self) -> int:

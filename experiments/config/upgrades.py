@@ -3,9 +3,10 @@
 Classes that have moved are in `core/moved.py`.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
-from metacomp.experiments.config.composing import Config
+from metacomp.experiments.config.composing import LEFT_UNSET, Config
 
 # Each config key that the first release lacked, with the value that behaves as that release did.
 # A key that has this value is no part of a run's identity. List every new key here, or stored runs are renamed.
@@ -39,10 +40,19 @@ FIRST_METRICS = {
     ]
 }
 
+FIRST_KERNEL_DEFAULTS = {"tie_seed": None, "filler": True}
+
+SCORING = 2
+"""Raise it when a fault in decoding or in a metric is fixed, and say below which stored scores it touched."""
+
 
 def upgrade_config(stored: Config) -> Config:
     """A stored config, with the sections that later releases expect."""
     stored = stored | {"parser": stored.get("parser", {"_target_": None})}
+    if LEFT_UNSET not in stored:
+        kernel = FIRST_KERNEL_DEFAULTS | stored["kernel"]
+        left_unset = [key for key, default in FIRST_KERNEL_DEFAULTS.items() if kernel[key] is default]
+        stored |= {"kernel": kernel, LEFT_UNSET: left_unset}
     if "unused" in stored:
         return stored
     metrics: Config = {name: {} for name in stored["evaluation"]["metrics"]}
@@ -56,6 +66,12 @@ def upgrade_config(stored: Config) -> Config:
     return stored | {"metric": metrics, "unused": unused}
 
 
+def with_defaults_of(stored: Iterable[Config], config: Config) -> Config:
+    """A fresh config, with the defaults that these stored runs began with in place of today's."""
+    began_with = {key: each["kernel"][key] for each in stored for key in each[LEFT_UNSET] if key in config[LEFT_UNSET]}
+    return config | {"kernel": config["kernel"] | began_with}
+
+
 def upgrade_result(stored: dict[str, Any]) -> dict[str, Any]:
     """A stored result, with the entries that later releases expect."""
     sets = stored["metrics"]
@@ -67,4 +83,15 @@ def upgrade_result(stored: dict[str, Any]) -> dict[str, Any]:
         "code": None,
         "cost": None,
         "stopped_early": False,
+        "scoring": 1,
     } | stored
+
+
+def has_faulty_beam(result: dict[str, Any], config: Config) -> bool:
+    """Version 1 of the scoring stopped a network's beam search while a better hypothesis was alive."""
+    return result["scoring"] == 1 and result["checkpoint"] is not None and config["search"]["beam"] > 1
+
+
+def has_faulty_execution(result: dict[str, Any]) -> bool:
+    """Version 1 of the scoring changed a query's text, and ignored the order of its rows."""
+    return result["scoring"] == 1 and any("targets_failing" in scores for scores in result["metrics"].values())

@@ -5,11 +5,12 @@ from statistics import fmean
 
 import numpy as np
 
-from metacomp.core.errors import MetacompError, suggestion
-from metacomp.datamodules.datasets.set_names import main_set, set_title
+from metacomp.core.errors import MetacompError, listed, suggestion
+from metacomp.datamodules.datasets.set_names import main_set, rest_of, sample_of, set_title
 from metacomp.datamodules.example import Example
-from metacomp.experiments.config.composing import deciding_metric
+from metacomp.experiments.config.composing import deciding_metric, selecting_set
 from metacomp.experiments.report.caveats import differing_code
+from metacomp.experiments.report.leaks import Leak, find_leak, is_unseen, measure_again
 from metacomp.experiments.report.options import Spread
 from metacomp.experiments.report.runs import Comparison, Grid, Group, StoredRun
 from metacomp.experiments.report.statistics import estimate
@@ -18,6 +19,9 @@ from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.scoring.base import metric_infos
 from metacomp.experiments.scoring.metrics import ExactMatch
 from metacomp.experiments.scoring.scores import EXACT_MATCH
+
+UNSEEN = "unseen sources"
+"""Stands for those sources of the set that no compared method trained on. No set's name has a space."""
 
 
 class Analysis:
@@ -41,7 +45,7 @@ class Analysis:
 
         if on and self.sets and on not in self.sets:
             raise MetacompError(f"{comparison.name} has no set '{on}'. {suggestion(on, self.sets)}")
-        self.set = on or main_set(self.sets)
+        self.set = on or self._untuned(main_set(self.sets))
         self.deciding_metric = deciding_metric(self.config) if runs else EXACT_MATCH
         self.metric = metric or self.deciding_metric
         if self.metric not in self.metrics:
@@ -52,8 +56,39 @@ class Analysis:
         self._judged: dict[RunFolder, list[tuple[Example, str, bool]]] = {}
         self._verdicts: dict[tuple[str, str], dict[int, np.ndarray]] = {}
 
+    def _untuned(self, name: str) -> str:
+        """If a sample of this set chose a setting or a checkpoint, the rest of it."""
+        choosers = {grid.select_on for grid in self.comparison.grids}
+        choosers |= {selecting_set(run.config) for run in self.comparison.finished}
+        return rest_of(name) if sample_of(name) in choosers and rest_of(name) in self.sets else name
+
+    @cached_property
+    def leak(self) -> Leak:
+        return find_leak(self.methods, self.set)
+
+    @property
+    def tested_sets(self) -> list[str]:
+        """The set, the whole or the rest that goes with it, and its unseen sources if some were seen."""
+        related = [name for name in self.sets if self.set == rest_of(name) or name == rest_of(self.set)]
+        return [self.set, *related, *([UNSEEN] if self.leak.seen and self.leak.unseen else [])]
+
+    @cached_property
+    def _unseen_scores(self) -> dict[Group, dict[int, float]]:
+        scores: dict[Group, dict[int, float]] = {method: {} for method in self.methods}
+        for method in self.methods:
+            verdicts = self.verdicts(method, UNSEEN)
+            for run in method.finished:
+                if run.seed in verdicts:
+                    scores[method][run.seed] = float(verdicts[run.seed].mean())
+                elif (is_kept := is_unseen(run, self.set, self.leak)).any():
+                    score = measure_again(run, self.set, self.metric, is_kept)
+                    scores[method] |= {} if score is None else {run.seed: score * self.metrics[self.metric].scale}
+        return scores
+
     def scores(self, group: Group, name: str, *within: str, metric: str | None = None) -> dict[int, float]:
         """By seed, on the scale that tables show. `within` leads to a case or a group of cases."""
+        if name == UNSEEN:
+            return self._unseen_scores[group]
         metric = metric or (self.case_metric if within else self.metric)
         return {seed: value * self.metrics[metric].scale for seed, value in group.values(name, *within, metric).items()}
 
@@ -100,20 +135,24 @@ class Analysis:
             self._judged[run.folder] = run.scored_set(self.set).judged(self.judge)
         return self._judged[run.folder]
 
-    @cached_property
-    def ranked(self) -> list[Group]:
-        """The methods that have a score on the set, the best first."""
-        return sorted((each for each in self.methods if self.scores(each, self.set)), key=self._merit, reverse=True)
+    def ranked(self, name: str) -> list[Group]:
+        """The methods that have a score on a set, the best first."""
+        scored = [each for each in self.methods if self.scores(each, name)]
+        return sorted(scored, key=lambda each: self._merit(each, name), reverse=True)
 
-    @cached_property
-    def leaders(self) -> list[Group]:
-        return [each for each in self.ranked if self._merit(self.ranked[0]) - self._merit(each) < 1e-9]
+    def leaders(self, name: str) -> list[Group]:
+        ranked = self.ranked(name)
+        return [each for each in ranked if self._merit(ranked[0], name) - self._merit(each, name) < 1e-9]
 
-    def _merit(self, method: Group) -> float:
-        return self.metrics[self.metric].merit(fmean(self.scores(method, self.set).values()))
+    def _merit(self, method: Group, name: str) -> float:
+        return self.metrics[self.metric].merit(fmean(self.scores(method, name).values()))
 
     def verdicts(self, method: Group, name: str) -> dict[int, np.ndarray]:
         """Each seed's score on each example. Empty unless every run has them, and its score is their mean."""
+        if (method.name, name) not in self._verdicts and name == UNSEEN:
+            whole = self.verdicts(method, self.set)
+            kept = {run.seed: is_unseen(run, self.set, self.leak) for run in method.finished if run.seed in whole}
+            self._verdicts[method.name, name] = {seed: whole[seed][each] for seed, each in kept.items() if each.any()}
         if (method.name, name) not in self._verdicts:
             scores, scale = self.scores(method, name), self.metrics[self.metric].scale
             found = {run.seed: scale * self._verdicts_of(run, name) for run in method.finished if run.seed in scores}
@@ -132,11 +171,15 @@ class Analysis:
         return Score(*summary, self.metrics[metric].decimals) if summary else None
 
     def title(self, name: str) -> str:
+        if name == UNSEEN:
+            return f"{self.title(self.set)}, not trained on"
         return set_title(name, self.sets)
 
     def remarks(self, metric: str) -> str:
         """What must go wherever a table is pasted."""
         remarks = "" if self.metrics[metric].higher_is_better else " Lower is better."
+        if self.leak.seen:
+            remarks += f" {self.leak.seen:,} of the sources of {self.set} were trained on."
         if modules := differing_code(self.comparison):
-            remarks += f" The runs were made by different code: they differ in {', '.join(modules)}."
+            remarks += f" The runs were made by different code: they differ in {listed(list(modules))}."
         return remarks

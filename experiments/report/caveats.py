@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from metacomp.core.code import NOT_RECORDED, CodeVersions, with_versions
+from metacomp.core.errors import listed
 from metacomp.experiments.config.composing import flatten
 from metacomp.experiments.config.identity import differences, method_identity
+from metacomp.experiments.config.upgrades import has_faulty_beam, has_faulty_execution
 from metacomp.experiments.report.runs import Comparison, StoredRun
 from metacomp.experiments.runs.folder import RunFolder
 
@@ -57,8 +59,8 @@ def _seeds(comparison: Comparison) -> Iterator[str]:
     seeds = {method.name: sorted(run.seed for run in method.finished) for method in comparison.methods}
     seeds = {name: each for name, each in seeds.items() if each}
     if len({tuple(each) for each in seeds.values()}) > 1:
-        listed = "; ".join(f"{name}: {', '.join(map(str, each))}" for name, each in seeds.items())
-        yield f"The methods have different seeds ({listed}). Paired tests use those in common."
+        by_method = "; ".join(f"{name}: {', '.join(map(str, each))}" for name, each in seeds.items())
+        yield f"The methods have different seeds ({by_method}). Paired tests use those in common."
     if len(comparison.methods) > 1 and any(len(each) < FEWEST_SEEDS for each in seeds.values()):
         yield "With fewer than three seeds, intervals and tests say next to nothing. Add seeds."
 
@@ -86,6 +88,11 @@ def _scoring(comparison: Comparison) -> Iterator[str]:
         settings = [method_identity(run.config) for run in method.finished]
         if changes := [change for each in settings for change in differences(settings[0], each)]:
             yield f"The runs of {method.name} have different settings ({changes[0]}). Run the study again."
+        if any(has_faulty_beam(run.result, run.config) or has_faulty_execution(run.result) for run in method.finished):
+            yield (
+                f"{method.name} was scored by a faulty beam search or execution accuracy of an earlier release. "
+                "Repeat its command, which scores it again without training."
+            )
     values = defaultdict(set)
     for run in comparison.finished:
         for key, value in flatten(run.config["metric"], "metric.").items():
@@ -95,9 +102,13 @@ def _scoring(comparison: Comparison) -> Iterator[str]:
 
 
 def _code(comparison: Comparison) -> Iterator[str]:
+    modules_by_runs = defaultdict(list)  # One edit often touches many modules.
     for module, versions in differing_code(comparison).items():
-        listed = "; ".join(f"{version}: {', '.join(runs)}" for version, runs in versions.items())
-        yield f"The runs were made by different code: {module} has {len(versions)} versions ({listed})."
+        modules_by_runs[tuple(", ".join(runs) for runs in versions.values())].append((module, list(versions)))
+    for runs, modules in modules_by_runs.items():
+        names, hashes = listed([module for module, _ in modules]), modules[0][1]
+        by_version = "; ".join(f"{version}: {each}" for version, each in zip(hashes, runs, strict=True))
+        yield f"The runs were made by different code: {names} has {len(runs)} versions ({by_version})."
 
 
 def _releases(comparison: Comparison) -> Iterator[str]:
@@ -127,4 +138,4 @@ def _code_versions(run: StoredRun) -> CodeVersions:
     if code is None:  # The first release recorded none.
         targets = [str(value) for key, value in flatten(run.config).items() if key.endswith("._target_")]
         return {target.rpartition(".")[0]: [NOT_RECORDED] for target in targets if not target.startswith("metacomp.")}
-    return with_versions(code["model"], code["metrics"])
+    return with_versions(code["model"] | code.get("clone", {}), code["metrics"])

@@ -47,7 +47,7 @@ def overview(analyses: Sequence[Analysis]) -> Table:
     for place, (analysis, column) in enumerate(zip(analyses, columns, strict=True), 1):
         for number, (name, row) in enumerate(zip(names, rows, strict=True)):
             row.append(analysis.score(column[name], analysis.set, metric=analysis.metric) if name in column else None)
-            if name in column and column[name] in analysis.leaders:
+            if name in column and column[name] in analysis.leaders(analysis.set):
                 best.add((number, place))
     titles = [f"{each.task} {each.set}" for each in analyses]
     titles = [f"{title} ({n})" if titles.count(title) > 1 else title for n, title in enumerate(titles, 1)]

@@ -34,19 +34,10 @@ def _networks(analysis: Analysis) -> list[Group]:
     return [method for method in analysis.methods if method.finished and method.finished[0].result["steps"]]
 
 
-def _budget(trainer: dict[str, Any]) -> tuple[int | None, int | None] | None:
-    """The limit on examples and passes, if nothing else limits the run."""
-    budget = trainer.get("max_examples"), trainer.get("max_passes")
-    return budget if any(budget) and not (trainer["max_steps"] or trainer["max_epochs"]) else None
-
-
 def _budgets(analysis: Analysis) -> Iterator[str]:
     methods = _networks(analysis)
     if len(methods) < 2:
         return
-    budgets = {_budget(method.finished[0].config["trainer"]) for method in methods}
-    if len(budgets) == 1 and None not in budgets:
-        return  # All had one budget, even if some stopped early.
     costs = {unit: [mean_cost(method, unit) or 0 for method in methods] for unit in ("examples", "passes")}
     if not all(costs["examples"]):
         yield "The cost of some runs is not known, so the methods' budgets may be unequal."
@@ -55,7 +46,10 @@ def _budgets(analysis: Analysis) -> Iterator[str]:
         for method, examples, passes in zip(methods, *costs.values(), strict=True):
             names_by_cost[f"{examples:,.0f} examples, {passes:,.0f} passes"].append(method.name)
         listed = "; ".join(f"{', '.join(names)}: {cost}" for cost, names in names_by_cost.items())
-        yield f"The methods had unequal budgets ({listed}). A study's budget makes them equal."
+        cure = "A study's budget makes them equal."
+        if stopped := [each.name for each in methods if any(run.result["stopped_early"] for run in each.finished)]:
+            cure = f"{', '.join(stopped)} stopped early. With a budget and no trainer.patience, all spend the same."
+        yield f"The methods had unequal budgets, by what their runs spent ({listed}). {cure}"
 
 
 def _head_starts(analysis: Analysis) -> Iterator[str]:
@@ -80,9 +74,10 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
             "and each method something to tune."
         )
     tuned_on_it = [name for name, grid in grids.items() if grid and grid.select_on == sample_of(analysis.set)]
-    if tuned_on_it and rest_of(analysis.set) in analysis.sets:
-        rest = analysis.title(rest_of(analysis.set))
-        yield f"Tuning {', '.join(tuned_on_it)} used a part of {analysis.set}. Go by the figures for {rest}."
+    if tuned_on_it:
+        rest = rest_of(analysis.set)
+        cure = f"Go by the figures for {analysis.title(rest)}" if rest in analysis.sets else f"Score a set {rest} too"
+        yield f"Tuning {', '.join(tuned_on_it)} used a part of {analysis.set}. {cure}."
 
 
 def _still_improving(analysis: Analysis) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import MetacompError, listed
 from metacomp.core.files import digest
 from metacomp.experiments.config.composing import Config
 from metacomp.experiments.config.identity import method_identity
@@ -18,7 +18,6 @@ from metacomp.experiments.study.search_space import Range
 
 RUN_FILES = {"config.yaml", "run.json", "result.json"}
 MIXED_PHASES = "A study's study.json is missing, so its tuning runs stand among the methods. Run the study again."
-MOST_NAMED = 3
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +38,11 @@ def find_comparisons(roots: Sequence[Path]) -> list[Comparison]:
     comparisons = []
     for study in studies:
         of_study = list(_of_study(study))
-        listed = {run.folder.path.resolve() for each in of_study for group in each.groups for run in group.runs}
-        dropped = [path for path in others if path.parent in (study / "tune", study / "test") and path not in listed]
+        own = {run.folder.path.resolve() for each in of_study for group in each.groups for run in group.runs}
+        dropped = [path for path in others if path.parent in (study / "tune", study / "test") and path not in own]
         if dropped:
             of_study[0].notes.append(_dropped_note(study, dropped))
-        others = [path for path in others if path not in listed and path not in dropped]
+        others = [path for path in others if path not in own and path not in dropped]
         comparisons += of_study
 
     loose = list(map(StoredRun.read, others))
@@ -76,9 +75,8 @@ def _marked_folders(root: Path) -> Iterator[tuple[Path, set[str]]]:
 
 
 def _dropped_note(study: Path, dropped: Sequence[Path]) -> str:
-    names = ", ".join(str(path.relative_to(study)) for path in dropped[:MOST_NAMED])
-    more = f" and {len(dropped) - MOST_NAMED} more" if len(dropped) > MOST_NAMED else ""
-    return f"The study no longer lists {len(dropped)} of its run folders, so they are left out: {names}{more}."
+    names = listed([str(path.relative_to(study)) for path in dropped])
+    return f"The study no longer lists {len(dropped)} of its run folders, so they are left out: {names}."
 
 
 def _of_study(folder: Path) -> Iterator[Comparison]:

@@ -1,9 +1,12 @@
 """Names for the methods of runs that belong to no study."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
-from metacomp.experiments.config.composing import Config
+from omegaconf import OmegaConf
+
+from metacomp.experiments.config.composing import CONF, Config, flatten
 from metacomp.experiments.config.identity import is_outside, is_within, method_identity, used_choices
 from metacomp.experiments.study.manifest import describe
 
@@ -11,12 +14,24 @@ ADDITIONS = ("noise", "augment", "parser")
 METHOD_GROUPS = ("model", "objective", "kernel", *ADDITIONS)
 
 
-def distance_from_plain(config: Config) -> tuple[int, ...]:
-    """The plainest training is the baseline. Another system comes last."""
+def distance_from_plain(config: Config) -> tuple[Any, ...]:
+    """The plainest training is the baseline: the fewest additions, the most defaults, and then the smallest values.
+
+    Another system comes last.
+    """
     choices = config["choices"]
     objective = {"supervised": 0, "joint": 1}.get(used_choices(config).get("objective", ""), 2)
     additions = sum(choices.get(group, "none") != "none" for group in ADDITIONS)
-    return is_outside(config), objective + additions, choices["kernel"] != "uniform"
+    settings, defaults = method_identity(config), _defaults()
+    changed = sum(key in defaults and value != defaults[key] for key, value in settings.items())
+    numbers = sorted((key, value or 0) for key, value in settings.items() if isinstance(value, int | float | None))
+    return is_outside(config), objective + additions, choices["kernel"] != "uniform", changed, numbers
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    base: Any = OmegaConf.load(CONF / "config.yaml")
+    return flatten(OmegaConf.to_container(base, resolve=True))  # type: ignore[arg-type]
 
 
 def method_choices(config: Config) -> dict[str, Any]:

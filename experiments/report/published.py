@@ -10,9 +10,10 @@ from metacomp.experiments.config.identity import identity, used_choices, without
 from metacomp.experiments.report.options import Spread
 from metacomp.experiments.report.table import Score
 
-# What the authors tuned, and what does not bear on the method.
+# What the authors tuned, what their paper leaves open, and what does not bear on the method.
 FREE = (
     *("seed", "objective.inner_lr", "kernel.temperature", "augment.seed", "metric"),
+    *("kernel.tie_seed", "kernel.filler"),
     *("evaluation.sets", "evaluation.metrics", "evaluation.every_steps", "evaluation.every_epochs"),
 )
 

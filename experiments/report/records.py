@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from metacomp.experiments.config.composing import flatten
+from metacomp.experiments.config.composing import LEFT_UNSET, flatten
 from metacomp.experiments.config.identity import without
 from metacomp.experiments.report.finding import find_comparisons
 from metacomp.experiments.report.runs import Comparison, StoredRun
@@ -34,9 +34,10 @@ def _record(run: StoredRun) -> Record:
         record |= flatten(run.result["metrics"])
         record |= {key: run.result[key] for key in ("steps", "parameters", "training_seconds")}
         record |= flatten(run.cost, "cost.")
-        record |= flatten(run.result["code"] or {}, "code.")
+        code = flatten(run.result["code"] or {}, "code.")
+        record |= {key: value for key, value in code.items() if ".metacomp." not in key}  # A clone's are many.
     if run.config:
-        unused = run.config["unused"]
-        settings = without(flatten(run.config), ["seed", "unused", *unused, *(f"choices.{each}" for each in unused)])
+        unused = [key for each in run.config["unused"] for key in (each, f"choices.{each}")]
+        settings = without(flatten(run.config), ["seed", "unused", LEFT_UNSET, *unused])
         record |= {f"config.{key}": value for key, value in settings.items()}
     return {key: value for key, value in record.items() if value != {}}

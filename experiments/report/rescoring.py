@@ -8,7 +8,7 @@ from metacomp.experiments.config.metrics import MetricChoices, build_metrics
 from metacomp.experiments.report.runs import Comparison, StoredRun
 from metacomp.experiments.runs.database import database_of
 from metacomp.experiments.scoring.base import Metric, PredictedSet
-from metacomp.experiments.scoring.scores import score_set
+from metacomp.experiments.scoring.scores import RESERVED_NAMES, score_set
 
 
 def add_metric(comparison: Comparison, name: str, choices: MetricChoices) -> None:
@@ -50,7 +50,7 @@ def _score(run: StoredRun, name: str, metric: Metric, database: bytes | None) ->
             )
         predicted = PredictedSet(stored.examples, stored.predictions, database)
         scored = score_set(predicted, {name: metric}, run.result["case_groups"], stored.subsets)
-        scores[name] = scored.scores[name]
+        scores |= {key: value for key, value in scored.scores.items() if key not in RESERVED_NAMES}
         for kind in "cases", "groups", "subsets":
             for part, of_part in scored.scores.get(kind, {}).items():
                 scores.setdefault(kind, {}).setdefault(part, {}).update(of_part)

@@ -7,8 +7,7 @@ from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
-from metacomp.datamodules.datasets.set_names import rest_of
-from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.analysis import UNSEEN, Analysis
 from metacomp.experiments.report.bootstrap import Bootstrap, bootstrap
 from metacomp.experiments.report.runs import Group
 from metacomp.experiments.report.statistics import LEVEL, holm, paired, seeds_needed, welch, welch_interval
@@ -71,7 +70,8 @@ def contrasts(analysis: Analysis, pairs: Sequence[tuple[Group, Group]], set_name
 
 
 def _bootstrap(analysis: Analysis, method: Group, other: Group, set_name: str) -> Bootstrap | None:
-    checksums = {run.result["data"].get(set_name) for run in [*method.finished, *other.finished]}
+    whole = analysis.set if set_name == UNSEEN else set_name
+    checksums = {run.result["data"].get(whole) for run in [*method.finished, *other.finished]}
     a, b = analysis.verdicts(method, set_name), analysis.verdicts(other, set_name)
     return bootstrap(a, b) if a and b and len(checksums) == 1 else None
 
@@ -82,9 +82,9 @@ def against_baseline(analysis: Analysis, set_name: str) -> list[Contrast]:
     return contrasts(analysis, [(method, baseline) for method in methods], set_name)
 
 
-@lru_cache(1)
-def all_pairs(analysis: Analysis) -> list[Contrast]:
-    return contrasts(analysis, [(later, earlier) for earlier, later in combinations(analysis.methods, 2)], analysis.set)
+@lru_cache(2)
+def all_pairs(analysis: Analysis, set_name: str) -> list[Contrast]:
+    return contrasts(analysis, [(later, earlier) for earlier, later in combinations(analysis.methods, 2)], set_name)
 
 
 def _table(
@@ -107,10 +107,9 @@ def _table(
 
 
 def significance_table(analysis: Analysis) -> Table:
-    names = [name for name in (analysis.set, rest_of(analysis.set)) if name == analysis.set or name in analysis.sets]
     rows: list[list[Cell]] = [
         [each.method.name, analysis.title(name), *each.cells()]
-        for name in names
+        for name in analysis.tested_sets
         for each in against_baseline(analysis, name)
     ]
     subject = f"against {analysis.methods[0].name}. {DECIDES}"
@@ -118,6 +117,8 @@ def significance_table(analysis: Analysis) -> Table:
 
 
 def pairs_table(analysis: Analysis) -> Table:
-    rows: list[list[Cell]] = [[each.method.name, each.other.name, *each.cells()] for each in all_pairs(analysis)]
+    rows: list[list[Cell]] = [
+        [each.method.name, each.other.name, *each.cells()] for each in all_pairs(analysis, analysis.set)
+    ]
     subject = f"on {analysis.set}. Against the baseline, the table above decides, which corrects for fewer comparisons"
     return replace(_table(analysis, "pairs", "Every pair", "Against", subject, len(rows), rows), deciding=None)

@@ -11,6 +11,7 @@ from metacomp.experiments.report.runs import Group
 from metacomp.experiments.report.significance import pairs_table, significance_table
 from metacomp.experiments.report.statistics import SPREADS
 from metacomp.experiments.report.table import Cell, Difference, Table
+from metacomp.experiments.scoring.execution import target_faults
 from metacomp.experiments.scoring.scores import EXACT_MATCH, SUBSET_TITLES
 
 
@@ -41,6 +42,7 @@ def _caption(analysis: Analysis, metric: str, of: str = "", groups: Sequence[Gro
 def _results(analysis: Analysis) -> Table:
     samples = [sample_of(name) for name in analysis.sets if rest_of(name) in analysis.sets]  # The rest tells more.
     sets = [name for name in analysis.sets if name == analysis.set or name not in samples]
+    sets += [name for name in analysis.tested_sets if name not in sets]
     others = [
         name for name in analysis.config.get("metric", {}) if name != analysis.metric and name in analysis.metrics
     ]
@@ -56,6 +58,8 @@ def _results(analysis: Analysis) -> Table:
         for method in analysis.methods
     ]
     caption = _caption(analysis, analysis.metric)
+    if faults := target_faults(analysis.set, analysis.sets.get(analysis.set, {})):
+        caption += f" {faults}"
     figures = [published(method.finished[0].config) if method.finished else None for method in analysis.methods]
     first = next(filter(None, figures), None)
     if first and analysis.metric == EXACT_MATCH:
@@ -64,7 +68,9 @@ def _results(analysis: Analysis) -> Table:
         caption += f" Published: Conklin et al. 2021, ± the {SPREADS[first.spread]}."
     gaps = "no finished run has this score" + (", or none was published for these settings" if first else "")
     deciding = 2 + sets.index(analysis.set) if analysis.set in sets else None
-    best = {(row, deciding or 0) for row, method in enumerate(analysis.methods) if method in analysis.leaders}
+    best = {
+        (row, deciding or 0) for row, method in enumerate(analysis.methods) if method in analysis.leaders(analysis.set)
+    }
     return Table("results", "Results", caption, header, rows, deciding=deciding, best=best, gaps=gaps)
 
 

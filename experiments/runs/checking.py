@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from metacomp.core.code import edited_since_import
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import MetacompError, listed
 from metacomp.core.files import digest
-from metacomp.experiments.config.composing import deciding_metric
+from metacomp.experiments.config.arguments import spell
+from metacomp.experiments.config.composing import LEFT_UNSET, deciding_metric
 from metacomp.experiments.config.identity import differences
+from metacomp.experiments.config.typos import check_for_typos
+from metacomp.experiments.config.upgrades import FIRST_KERNEL_DEFAULTS
 from metacomp.experiments.runs import display
 from metacomp.experiments.runs.folder import CONTENTS, RunFolder
 from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read
@@ -28,6 +31,8 @@ def check_runs(runs: Sequence[Run]) -> None:
                 f"Your module {stale[0]} was edited after Python imported it. "
                 "Restart Python, or reload it and then the modules that import it."
             )
+    for run in _one_of_each(runs, "dataset", "model", "parser", "objective", "kernel", "noise", "augment", "metric"):
+        check_for_typos(run.config)
     edited = set()
     for run in runs:
         run.settings.check_corpus(run.data.corpus)
@@ -39,8 +44,34 @@ def check_runs(runs: Sequence[Run]) -> None:
         run.data.way_back  # noqa: B018 (Learning it checks that the targets can be restored.)
         if run.config["parser"]["_target_"]:
             build_predictor(run.config["parser"], "parser")
+    for run in _one_of_each(runs, "dataset", "model", "evaluation", "optimizer", "trainer"):
+        _check_dev_is_not_test(run)
+    _tell_of_old_defaults(runs)
     if edited:
-        log.warning("Keeping the training that was done before %s changed.", ", ".join(sorted(edited)))
+        log.warning("Keeping the training that was done before %s changed.", listed(sorted(edited)))
+
+
+def _check_dev_is_not_test(run: Run) -> None:
+    if not run.monitored_test_set:
+        return
+    cause = f"The {run.settings.selecting_set} and {run.monitored_test_set} sets are mostly the same"
+    if run.settings.has_patience:
+        raise MetacompError(
+            f"{cause}, so trainer.patience or the plateau schedule would go by test data. "
+            "Give a separate dev set, or leave dataset.dev out to hold one out of train."
+        )
+    log.warning("%s, so the last checkpoint is scored, and not the best.", cause)
+
+
+def _tell_of_old_defaults(runs: Sequence[Run]) -> None:
+    kept = {
+        f"kernel.{key}={spell(FIRST_KERNEL_DEFAULTS[key]).lower()}"
+        for run in runs
+        for key in run.config[LEFT_UNSET]
+        if run.config["kernel"][key] is FIRST_KERNEL_DEFAULTS[key] and "kernel.similarity._target_" in run.identity
+    }
+    if kept:
+        log.info("Keeping %s, as when the training began. A new folder gets today's defaults.", " ".join(sorted(kept)))
 
 
 def check_sweep(runs: Sequence[Run]) -> None:

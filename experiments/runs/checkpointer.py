@@ -1,6 +1,8 @@
 """What happens between steps: progress, dev scores, early stopping, checkpoints, and counting the cost."""
 
+import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +11,19 @@ from pytorch_lightning import Callback, Trainer
 from metacomp.core.progress import Advance
 from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.runs.run import Run
+from metacomp.experiments.scoring.base import PredictedSet
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.learner import Learner
+
+
+def _merit_of_guessing(run: Run) -> float:
+    """That of always giving the monitored set's commonest target. A model that does no better has learned nothing."""
+    settings, corpus, metric = run.settings, run.data.corpus, run.settings.deciding_metric
+    if not settings.has_patience or metric.needs_losses:
+        return -math.inf
+    examples = corpus.evaluation[str(settings.evaluation.monitor)]
+    [(guess, _)] = Counter(example.texts()[1] for example in examples).most_common(1)
+    return metric.info().merit(metric.measure(PredictedSet(examples, [guess] * len(examples), corpus.database)).score)
 
 
 class Checkpointer(Callback):
@@ -21,9 +34,10 @@ class Checkpointer(Callback):
         self.settings, self.folder = run.settings, run.folder
         self.every, self.dev_score, self.model_description = every, dev_score, model_description
         self.metric_name, self.metric = deciding_metric(run.config), run.settings.deciding_metric.info()
+        self.merit_of_guessing = _merit_of_guessing(run)
         self.advance: Advance = lambda amount=1, note=None: None
         self.state: dict[str, Any] = {"seconds": 0.0, "best_step": None, "kept": [], "stopped": False}
-        self.state |= {"tokens": 0, "step_seconds": 0.0}
+        self.state |= {"tokens": 0, "step_seconds": 0.0, "passes": 0}
         self.since = self.step_started = time.monotonic()
         self.dev_note = ""
 
@@ -35,7 +49,8 @@ class Checkpointer(Callback):
         return self.state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.state = {"stopped": False, "tokens": None, "step_seconds": None} | state_dict  # Early releases lack these.
+        not_in_early_releases = {"stopped": False, "tokens": None, "step_seconds": None, "passes": None}
+        self.state = not_in_early_releases | state_dict
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         self.step_started = time.monotonic()
@@ -48,6 +63,8 @@ class Checkpointer(Callback):
         if self.state["tokens"] is not None:
             self.state["tokens"] += batch.train.tokens + (batch.test.tokens if batch.test else 0)
             self.state["step_seconds"] += time.monotonic() - self.step_started
+        if self.state["passes"] is not None:
+            self.state["passes"] += outputs["passes"] * batch.train.examples
         due = step % self.every == 0 or step == trainer.max_steps
         if due and evaluation.monitor:
             self._score_dev(trainer, pl_module)
@@ -72,10 +89,15 @@ class Checkpointer(Callback):
         self.dev_note = f"  {evaluation.monitor} {self.metric_name} {score:.3f}"
         for logger in trainer.loggers:
             logger.log_metrics({f"{evaluation.monitor}_{self.metric_name}": score}, trainer.global_step)
-        learner.dev_scores.append(self.metric.merit(score))
-        since_first_best = len(learner.dev_scores) - 1 - learner.dev_scores.index(max(learner.dev_scores))
+        merit = self.metric.merit(score)
+        best = max([merit, *learner.dev_scores])
+        is_warming_up = trainer.global_step <= self.settings.optimizer.warmup_steps
+        if is_warming_up or best <= self.merit_of_guessing:
+            learner.dev_scores.clear()  # No patience runs yet, for stopping or for the plateau schedule.
+        learner.dev_scores.append(merit if learner.dev_scores else best)
+        since_first_best = len(learner.dev_scores) - 1 - learner.dev_scores.index(best)
         self.state["stopped"] = since_first_best == self.settings.trainer.patience
-        is_best = learner.dev_scores[-1] == max(learner.dev_scores)  # Of equal scores, the later wins.
+        is_best = merit == best  # Of equal scores, the later wins.
         if evaluation.checkpoint == "best" and is_best:
             self.state["best_step"] = trainer.global_step
             self._save_weights(trainer, learner, "best")

@@ -5,11 +5,12 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings
 from metacomp.datamodules.batching.datamodule import PairedDataModule
 from metacomp.experiments.config.building import build
 from metacomp.experiments.config.composing import Config
 from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.objectives import Objective
 
 log = logging.getLogger(__name__)
@@ -20,16 +21,23 @@ Cost = dict[str, Any]
 """`examples`, `tokens`, `passes` and `seconds`. What is not known is None."""
 
 
-def counts(objective: Objective, accumulate: int, meta_train_examples: int) -> dict[str, int]:
+def counts(objective: Objective, passes_each: float, meta_train_examples: int) -> dict[str, int]:
     return {
         "examples": meta_train_examples * (2 if objective.paired else 1),
-        "passes": round(meta_train_examples * objective.passes(accumulate > 1)),
+        "passes": round(meta_train_examples * passes_each),
     }
 
 
-def spent_in(steps: int, settings: RunSettings, data: PairedDataModule) -> dict[str, int]:
+def spent_in(steps: int, settings: RunSettings, data: PairedDataModule, passes_each: float) -> dict[str, int]:
     """The examples and the passes of a run's first steps."""
-    return counts(settings.objective, settings.batch.accumulate, data.examples_in(steps))
+    return counts(settings.objective, passes_each, data.examples_in(steps))
+
+
+def passes_of_an_example(settings: RunSettings, learner: Learner, data: PairedDataModule) -> float:
+    """A budget of passes needs this before training. If the objective does not state it, its first step is counted."""
+    if settings.objective.states_its_passes or settings.trainer.max_passes is None:
+        return settings.objective.passes(settings.batch.accumulate > 1)
+    return learner.count_passes(data.batch(0))
 
 
 def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> int | None:
@@ -38,14 +46,14 @@ def sooner(steps: int | None, epochs: float | None, data: PairedDataModule) -> i
     return min((limit for limit in limits if limit is not None), default=None)
 
 
-def allowed_steps(settings: RunSettings, data: PairedDataModule) -> int:
+def allowed_steps(settings: RunSettings, data: PairedDataModule, passes_each: float) -> int:
     """The most steps that keep within every limit."""
-    return min(_steps_of_limits(settings, data).values(), default=DEFAULT_STEPS)
+    return min(_steps_of_limits(settings, data, passes_each).values(), default=DEFAULT_STEPS)
 
 
-def warn_of_unspent_budget(settings: RunSettings, data: PairedDataModule) -> None:
+def warn_of_unspent_budget(settings: RunSettings, data: PairedDataModule, passes_each: float) -> None:
     """A preset's own steps or epochs can end training before the user's budget does."""
-    steps = _steps_of_limits(settings, data)
+    steps = _steps_of_limits(settings, data, passes_each)
     budgets = [name for name in ("max_examples", "max_passes") if name in steps]
     if not budgets:
         return
@@ -58,7 +66,7 @@ def warn_of_unspent_budget(settings: RunSettings, data: PairedDataModule) -> Non
             )
 
 
-def _steps_of_limits(settings: RunSettings, data: PairedDataModule) -> dict[str, int]:
+def _steps_of_limits(settings: RunSettings, data: PairedDataModule, passes_each: float) -> dict[str, int]:
     """The steps that each limit allows, for those that are set."""
     trainer = settings.trainer
     steps = {}
@@ -68,14 +76,16 @@ def _steps_of_limits(settings: RunSettings, data: PairedDataModule) -> dict[str,
         steps["max_epochs"] = data.steps_in(trainer.max_epochs)
     for unit, budget in ("examples", trainer.max_examples), ("passes", trainer.max_passes):
         if budget is not None:
-            steps[f"max_{unit}"] = _steps_within(budget, unit, lambda steps: spent_in(steps, settings, data))
+            steps[f"max_{unit}"] = _steps_within(
+                budget, unit, lambda steps: spent_in(steps, settings, data, passes_each)
+            )
     return steps
 
 
 def _steps_within(budget: int, unit: str, spent: Callable[[int], dict[str, int]]) -> int:
     steps = bisect_right(range(1, budget + 1), budget, key=lambda steps: spent(steps)[unit])
     if steps == 0:
-        raise MetacompError(f"One step takes {spent(1)[unit]:,} {unit}, and the budget is {budget:,}. Raise it.")
+        raise BadSettings(f"One step takes {spent(1)[unit]:,} {unit}, and the budget is {budget:,}. Raise it.")
     return steps
 
 
@@ -88,4 +98,5 @@ def cost_of(result: dict[str, Any], config: Config) -> Cost:
     if not result["steps"] or batch["tokens"] is not None or not is_ours:
         return unknown
     objective = build(config["objective"], "objective", Objective)
-    return unknown | counts(objective, batch["accumulate"], result["steps"] * batch["size"] * batch["accumulate"])
+    passes_each = objective.passes(batch["accumulate"] > 1)
+    return unknown | counts(objective, passes_each, result["steps"] * batch["size"] * batch["accumulate"])

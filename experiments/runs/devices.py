@@ -10,7 +10,7 @@ import torch
 from joblib import cpu_count
 
 from metacomp.core.errors import MetacompError
-from metacomp.experiments.config.sections import TrainerSettings
+from metacomp.experiments.config.sections import TrainerSettings, usable_gpus
 from metacomp.experiments.runs.cluster import (
     Place,
     StartedProcesses,
@@ -24,7 +24,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # As in malloc.h.
 
 def check_hardware(trainer: TrainerSettings) -> None:
     """Refuse what this machine, as it was started, cannot run."""
-    started, visible = started_outside(trainer.processes), torch.cuda.device_count()
+    started, visible = started_outside(trainer.processes), usable_gpus()
     if started and started != trainer.processes:
         raise MetacompError(
             f"{started} processes were started, but trainer.devices times trainer.num_nodes is "
@@ -32,9 +32,10 @@ def check_hardware(trainer: TrainerSettings) -> None:
         )
     needed = 1 if started and has_gpu_to_itself() else trainer.local_processes
     if trainer.cuda and needed > visible:
-        cure = "Ask for a GPU for each task" if started else "Lower trainer.devices"
+        cure = "Ask for a GPU for each task, with --gpus-per-node" if started else "Lower trainer.devices"
         raise MetacompError(
-            f"This run needs {needed} CUDA GPU(s), and PyTorch sees {visible}. {cure}, or use trainer=cpu."
+            f"This run needs {needed} CUDA GPU(s), and PyTorch can use {visible}. {cure}, check the driver, "
+            "or use trainer=cpu."
         )
     if trainer.num_nodes > 1 and not started:
         raise MetacompError("trainer.num_nodes needs a process on each node. Start it with torchrun or srun.")

@@ -11,7 +11,9 @@ from metacomp.experiments.config.arguments import shell_word
 from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.console import errors, print_table, results
 from metacomp.experiments.runs.folder import RunFolder
+from metacomp.experiments.runs.trained_on import ORIGINS
 from metacomp.experiments.scoring.base import MetricInfo, metric_infos
+from metacomp.experiments.scoring.execution import target_faults
 from metacomp.experiments.scoring.scores import SUBSET_TITLES
 
 SAMPLES = 2
@@ -58,6 +60,9 @@ def scores(sets: Mapping[str, Any], metrics: Mapping[str, MetricInfo], notes: Ma
             parts = [*values.get("groups", {}).items(), *values.get("cases", {}).items()]
             rows += [row(f"  {part or '(no case)'}", numbers) for part, numbers in parts[:MOST_CASES]]
     print_table(["Set", "Examples", *(metric.unit for metric in metrics.values())], rows)
+    for name, values in sets.items():
+        if faults := target_faults(name, values):
+            results.print(faults)
     signatures = {name: text for values in sets.values() for name, text in values.get("signatures", {}).items()}
     for name, signature in signatures.items():
         results.print(f"{metrics[name].title}: {signature}")
@@ -68,6 +73,9 @@ def finished_run(folder: RunFolder) -> None:
     assert result and config
     sets = result["metrics"]
     scores(sets, metric_infos(result), result["set_notes"])
+    for name, counts in result.get("overlap", {}).items():
+        if seen := [f"{count:,} are {ORIGINS[origin]}" for origin, count in counts.items() if count]:
+            results.print(f"Of the {sets[name]['examples']:,} sources of {name}, {', and '.join(seen)}.")
     for name in dict.fromkeys(["dev", main_set(sets)]):
         _samples(name, folder.scored_set(name).judged(deciding_metric(config)))
     results.print(f"\nThe run is in {folder.path}, with result.json and predictions/.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from metacomp.core.errors import CutShort, MetacompError
+from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.core.memory import explaining_memory
 from metacomp.experiments.config.composing import Config
 from metacomp.experiments.runs.cluster import is_leader
@@ -24,5 +24,5 @@ def recording_failure(folder: RunFolder, config: Config, always: bool = False) -
     except Exception as error:
         if is_leader() and not is_time_limit(error) and (always or folder.config()):
             kind = "" if isinstance(error, MetacompError) else f"{type(error).__name__}: "
-            folder.write_failure(config, f"{kind}{error}", isinstance(error, CutShort | OSError))
+            folder.write_failure(config, f"{kind}{error}", cut_short=not isinstance(error, BadSettings))
         raise

@@ -117,15 +117,18 @@ def fit_network(run: Run, prepared: PreparedNetwork, gpu: int | None, job: Job |
         kept = [folder.checkpoint(name) for name in state["kept"]]
         checkpoints.save(checkpoints.average(kept), folder.checkpoint(chosen))
     trainer.strategy.barrier()
-    learner.load_state_dict(checkpoints.load(folder.checkpoint(chosen))["state_dict"])
+    learner.load_state_dict(checkpoints.load(folder.checkpoint(run.checkpoint))["state_dict"])
     learner.to(trainer.strategy.root_device)
+    spent = spent_in(steps, settings, prepared.data, prepared.passes_each)
+    if not settings.objective.states_its_passes:
+        spent["passes"] = state["passes"]
     return {
         "steps": steps,
         "stopped_early": steps < prepared.steps,
         "checkpoint": {"name": chosen, "step": state["best_step"] or steps},
         "parameters": sum(parameter.numel() for parameter in learner.parameters()),
         "training_seconds": round(state["seconds"], 1),
-        "cost": spent_in(steps, settings, prepared.data) | {"tokens": state["tokens"], "seconds": seconds},
+        "cost": spent | {"tokens": state["tokens"], "seconds": seconds},
         "hardware": describe_hardware(settings.trainer.cuda, settings.trainer.processes),
     }
 

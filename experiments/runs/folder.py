@@ -6,7 +6,7 @@ import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import TRAIN_AGAIN, digest, read_versioned, with_checksum, write_json, write_text
+from metacomp.core.words import as_written, spaced
 from metacomp.datamodules.example import Example
 from metacomp.experiments.config.composing import LOOSE_MODEL_KEYS, PATH_KEYS, Config
 from metacomp.experiments.config.upgrades import upgrade_config, upgrade_result
@@ -23,7 +24,7 @@ from metacomp.experiments.scoring.scores import ScoredSet
 
 FORMAT = 1
 CONTENTS = (
-    *("config.yaml", "result.json", "run.json", "vocabulary.json", "metrics.csv"),
+    *("config.yaml", "result.json", "run.json", "vocabulary.json", "metrics.csv", "trained_on.npz"),
     *("checkpoints", "predictor", "parser", "way_back.json", "predictions", "verdicts"),
 )
 PREDICTIONS_HEADER = "source\ttarget\tprediction\tcase\n"
@@ -82,6 +83,10 @@ class RunFolder:
         return self.path / "vocabulary.json"
 
     @property
+    def trained_on_path(self) -> Path:
+        return self.path / "trained_on.npz"
+
+    @property
     def curves_path(self) -> Path:
         return self.path / "metrics.csv"
 
@@ -119,7 +124,7 @@ class RunFolder:
         return (self._read("failure.json") or {}).get("error")
 
     def was_cut_short(self) -> bool:
-        """Whether it failed through no fault of its settings, as when it was killed or the disk was full."""
+        """Whether it failed for a reason that is not known to be its settings, such as a kill or a full disk."""
         return (self._read("failure.json") or {}).get("cut_short", False)
 
     def _read(self, name: str) -> dict[str, Any] | None:
@@ -137,7 +142,7 @@ class RunFolder:
     def write(self, name: str, record: dict[str, Any]) -> None:
         write_json(self.path / name, {"format": FORMAT, **record})
 
-    def write_failure(self, config: Config, error: str, cut_short: bool = False) -> None:
+    def write_failure(self, config: Config, error: str, cut_short: bool = True) -> None:
         if not (self.path / "config.yaml").exists():  # One that exists describes what the folder holds.
             self.write_config(config)
         self.write("failure.json", {"error": error, "cut_short": cut_short})
@@ -149,6 +154,8 @@ class RunFolder:
         for name, each in scored.items():
             write_text(self.path / "predictions" / f"{name}.tsv", predictions_table(each.examples, each.predictions))
             content = {"predictions": digest(each.predictions), "verdicts": each.verdicts, "subsets": each.subsets}
+            if written := _written_otherwise(each):
+                content["written"] = written
             write_text(self.path / "verdicts" / f"{name}.json", json.dumps(with_checksum(FORMAT, content)) + "\n")
 
     def remove_scored_set(self, name: str) -> None:
@@ -180,11 +187,14 @@ class RunFolder:
         except ValueError as error:
             raise MetacompError(damaged) from error
         examples_checksum = (self.result() or {}).get("data", {}).get(name)
-        guesses_checksum = (self._read(f"verdicts/{name}.json") or {}).get("predictions")  # The first release has none.
+        verdicts = self._read(f"verdicts/{name}.json") or {}
+        guesses_checksum = verdicts.get("predictions")  # The first release has none.
         if examples_checksum not in (None, digest([example.texts() for example, _ in pairs])):
             raise MetacompError(damaged)
         if guesses_checksum not in (None, digest([guess for _, guess in pairs])):
             raise MetacompError(damaged)
+        for row, target, guess in verdicts.get("written", []):
+            pairs[row] = replace(pairs[row][0], written=target), spaced(guess)
         return pairs
 
     def curves(self) -> list[dict[str, float]]:
@@ -198,6 +208,15 @@ class RunFolder:
             return [{key: float(value) for key, value in row.items() if value} for row in rows]
         except (ValueError, TypeError) as error:
             raise MetacompError(f"{self.curves_path} is damaged ({error}). Restore it, or delete it.") from error
+
+
+def _written_otherwise(scored: ScoredSet) -> list[tuple[int, str, str]]:
+    """The number, target and prediction of each row whose spacing the table of predictions does not keep."""
+    return [
+        (row, example.written_target(), as_written(guess))
+        for row, (example, guess) in enumerate(zip(scored.examples, scored.predictions, strict=True))
+        if example.written or as_written(guess) != guess
+    ]
 
 
 def predictions_table(examples: Sequence[Example], predictions: Sequence[str]) -> str:

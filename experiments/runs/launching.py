@@ -218,7 +218,7 @@ def launch(runs: Sequence[Run], overrides: Sequence[str], folder: Path, later: S
             for number in numbers:
                 run = waiting[number]
                 if not (run.result() or run.folder.failure()) and (cause := hand_over([number])):
-                    run.folder.write_failure(run.config, cause, cut_short=True)
+                    run.folder.write_failure(run.config, cause)
 
 
 def _pace(waiting: Sequence[Run], later: Sequence[Run], launch_config: Any, capacity: _Capacity) -> Pace:

@@ -60,7 +60,7 @@ def rough_passes(settings: RunSettings, examples: int, steps_done: int = 0) -> f
     if not settings.is_network:
         return examples
     trainer, batch = settings.trainer, settings.batch
-    each = counts(settings.objective, batch.accumulate, 1)
+    each = counts(settings.objective, settings.objective.passes(batch.accumulate > 1), 1)
     limits = [  # In meta-train examples.
         trainer.max_steps and trainer.max_steps * batch.size * batch.accumulate,
         trainer.max_epochs and trainer.max_epochs * examples,

@@ -33,10 +33,11 @@ def place_in(parent: Path, runs: Sequence[Run]) -> None:
     for run in runs:
         for path in _candidates(parent, run):
             if config := stored_config(path):
-                whole, training = run.identities_of(config)
-                if whole == run.identity:
+                resumed = run.as_resumed_in(config)
+                whole, training = resumed.identities_of(config)
+                if whole == resumed.identity:
                     exact[run].append(path)
-                elif training == run.training_identity and _can_serve(RunFolder(path), whole, run):
+                elif training == resumed.training_identity and _can_serve(RunFolder(path), whole, resumed):
                     trained_alike[run].append(path)
 
     def with_the_same_parser(run: Run) -> list[Path]:
@@ -49,18 +50,20 @@ def place_in(parent: Path, runs: Sequence[Run]) -> None:
         marks = [None, *(digest([run.identity, number])[:8] for number in range(3))]
         return [parent / default_name(run.config, mark) for mark in marks]
 
-    owners: dict[Path, Run] = {}
+    owners: dict[Path, Identity] = {}
     placed: set[Run] = set()
     for options in exact.__getitem__, with_the_same_parser, new_folders:
         for run in (run for run in runs if run not in placed):
             for path in options(run):
-                if owners.setdefault(path, run).identity == run.identity:
+                if owners.setdefault(path, run.identity) == run.identity:
                     run.place_at(path)
                     placed.add(run)
                     break
     for run in runs:
         others = [path for path in trained_alike[run] if path != run.folder.path]
         run.twin = RunFolder(others[0]) if others else None
+        if run.twin and not stored_config(run.folder.path):
+            run.keep_defaults_of(run.twin)
 
 
 def _can_serve(folder: RunFolder, stored: Identity, run: Run) -> bool:

@@ -1,16 +1,16 @@
 """The first stage of a run: all that training needs, built but not started. Nothing is written to its folder."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from metacomp.core.errors import MetacompError
-from metacomp.core.words import Words
+from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.datamodules.batching.datamodule import PairedDataModule
 from metacomp.datamodules.example import Example, NewExamples
 from metacomp.datamodules.vocabulary import UNK, Vocabulary
 from metacomp.experiments.config.identity import used_choices
-from metacomp.experiments.runs.cost import allowed_steps, warn_of_unspent_budget
+from metacomp.experiments.runs.cost import allowed_steps, passes_of_an_example, warn_of_unspent_budget
 from metacomp.experiments.runs.models import build_network, build_predictor, check_settings_are_read, start_like
 from metacomp.experiments.runs.run import Run, has_own_vocabulary
 from metacomp.experiments.runs.warm_start import load_start, start_vocabulary
@@ -27,6 +27,8 @@ class PreparedNetwork:
     learner: Learner
     data: PairedDataModule
     steps: int
+    passes_each: float
+    """What a meta-train example is expected to cost."""
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -52,9 +54,8 @@ def prepare(run: Run) -> PreparedNetwork | PreparedPredictor:
         for name, examples in run.data.learned.evaluation.items():
             if name in run.scored_sets or name == run.settings.evaluation.monitor:
                 network.check_room(examples, with_targets=run.settings.deciding_metric.needs_losses)
-        _warn_of_unwritable_targets(run, prepared.vocabulary)
         _warn_of_long_targets(run, prepared.vocabulary)
-        warn_of_unspent_budget(run.settings, prepared.data)
+        warn_of_unspent_budget(run.settings, prepared.data, prepared.passes_each)
         return prepared
     predictor = build_predictor(run.settings.model)
     examples = [*run.data.learned.train, *(example for group in run.new_examples() for example in group.examples)]
@@ -77,6 +78,7 @@ def prepare_network(run: Run) -> PreparedNetwork:
         load_start(model, run)
     for examples in run.data.learned.train, *(group.examples for group in groups):
         Network(model, vocabulary).check_room(examples, with_targets=True)
+        _check_targets_can_be_written(run, vocabulary, examples)
 
     data = PairedDataModule(
         run.data.learned.train,
@@ -96,7 +98,8 @@ def prepare_network(run: Run) -> PreparedNetwork:
     learner = Learner(
         model, settings.objective, settings.optimizer, settings.loss, seed=settings.seed, bfloat16=bfloat16
     )
-    return PreparedNetwork(learner, data, allowed_steps(settings, data))
+    passes_each = passes_of_an_example(settings, learner, data)
+    return PreparedNetwork(learner, data, allowed_steps(settings, data, passes_each), passes_each)
 
 
 def _resumes(run: Run) -> bool:
@@ -114,25 +117,29 @@ def _vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
 def extended_vocabulary(run: Run, groups: list[NewExamples]) -> Vocabulary:
     """With the tokens that only new examples have, after those of the run that it starts from."""
     new = [example for group in groups for example in group.examples]
+    start, examples = run.data.vocabulary, new
     if run.settings.trainer.start_from:
-        start, train = start_vocabulary(run), run.data.learned.train
-        return start.completed(train) if has_own_vocabulary(run.settings) else start.extended([*train, *new])
-    if not groups or has_own_vocabulary(run.settings):
-        return run.data.vocabulary
-    return run.data.vocabulary.extended(new)
+        start, examples = start_vocabulary(run), [*run.data.learned.train, *new]
+    if not examples:
+        return start
+    return start.completed(examples) if has_own_vocabulary(run.settings) else start.extended(examples)
 
 
-def _warn_of_unwritable_targets(run: Run, vocabulary: Vocabulary) -> None:
-    """A model's own vocabulary may lack a token, and its tokenizer may rewrite text, as T5's does `…`."""
+def _check_targets_can_be_written(run: Run, vocabulary: Vocabulary, examples: Sequence[Example]) -> None:
+    """A model's own vocabulary may lack a token. A pretrained tokenizer gets those, but may still change the text."""
     if not has_own_vocabulary(run.settings):
         return
-
-    def can_be_written(target: Words) -> bool:
-        ids = vocabulary.encode_target(target)[:-1]
-        return UNK not in ids and vocabulary.decode(ids, ()) == target
-
-    if lost := [example for example in run.data.learned.train if not can_be_written(example.target)]:
-        log.warning("The model's vocabulary cannot spell %d target(s) of train, such as %s.", len(lost), lost[0].origin)
+    for example in examples:
+        ids = vocabulary.encode_target(example.target)[:-1]
+        spelt = " ".join(vocabulary.decode(ids, ())) if UNK not in ids else None
+        if spelt == example.texts()[1]:
+            continue
+        if not vocabulary.segmenter.pieces():
+            log.warning("The model's vocabulary cannot spell some targets of train, such as %s.", example.origin)
+            return
+        cause = f"turns the target into '{spelt[:200]}'" if spelt is not None else "lacks a character of the target"
+        cure = "Train in a new folder" if _resumes(run) else "Write it otherwise, or choose another model"
+        raise BadSettings(f"{example.origin}: the model's tokenizer {cause}, so it could never be right. {cure}.")
 
 
 def _warn_of_long_targets(run: Run, vocabulary: Vocabulary) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from metacomp.core.errors import CutShort, MetacompError
+from metacomp.core.errors import MetacompError
 from metacomp.core.memory import explaining_memory
 from metacomp.experiments.runs.cluster import STARTED_BY_US
 
@@ -26,7 +26,7 @@ def spawn(function: Callable[[], None], processes: int) -> None:
     try:
         torch.multiprocessing.spawn(_as_rank, (function, processes, port, errors), processes)
     except (torch.multiprocessing.ProcessExitedException, torch.multiprocessing.ProcessRaisedException) as error:
-        raise (CutShort(f"A training process failed: {error}") if errors.empty() else errors.get()) from error
+        raise (MetacompError(f"A training process failed: {error}") if errors.empty() else errors.get()) from error
 
 
 def _as_rank(rank: int, function: Callable[[], None], processes: int, port: int, errors: Any) -> None:

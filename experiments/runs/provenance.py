@@ -8,17 +8,18 @@ from typing import Any
 import torch
 
 from metacomp.core.code import NOT_RECORDED, CodeHashes, CodeVersions, with_versions
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import MetacompError, listed
+from metacomp.core.version import __version__
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.run import Run
 
-LIBRARIES = ("metacomp", "pytorch-lightning", "hydra-core", "numpy", "rapidfuzz", "sacrebleu")
+LIBRARIES = ("pytorch-lightning", "hydra-core", "numpy", "rapidfuzz", "sacrebleu")
 
 
 def code_that_ran(folder: RunFolder) -> CodeVersions:
     """The versions that had a part in the folder's weights, predictions or scores."""
     of_result = (folder.result() or {}).get("code") or {}
-    of_model = (folder.record() or {}).get("code") or of_result.get("model", {})
+    of_model = (folder.record() or {}).get("code") or of_result.get("model", {}) | of_result.get("clone", {})
     recorded = {module: hashes for module, hashes in of_model.items() if hashes != [NOT_RECORDED]}
     return with_versions(recorded, of_result.get("metrics", {}))
 
@@ -45,7 +46,7 @@ def check_code(run: Run) -> list[str]:
         if any(module in run.model_code for module in refused):
             cure = "To train with the new code, choose another output_dir. To keep the old training, add "
             cure += "accept_changed_code=true."
-        raise MetacompError(f"Your module {', '.join(refused)} has changed since it made {run.folder.path}. {cure}")
+        raise MetacompError(f"Your module {listed(refused)} has changed since it made {run.folder.path}. {cure}")
     return [module for module in edited if module in run.model_code]
 
 
@@ -77,7 +78,7 @@ def git_commit() -> str | None:
 
 
 def library_versions() -> dict[str, Any]:
-    versions = {"python": platform.python_version(), "torch": str(torch.__version__)}
+    versions = {"python": platform.python_version(), "torch": str(torch.__version__), "metacomp": __version__}
     for name in LIBRARIES:
         try:
             versions[name] = version(name)

@@ -4,7 +4,7 @@ import secrets
 import shutil
 from typing import Any
 
-from metacomp.core.code import NOT_RECORDED, with_versions
+from metacomp.core.code import NOT_RECORDED, is_ours, with_versions
 from metacomp.experiments.config.identity import is_outside
 from metacomp.experiments.runs.checking import other_training
 from metacomp.experiments.runs.folder import RunFolder
@@ -17,8 +17,8 @@ TRAINING_KEYS = ("steps", "stopped_early", "checkpoint", "parameters", "training
 
 def training_summary(folder: RunFolder) -> dict[str, Any] | None:
     """Present once training has ended. The first release kept it in the result alone."""
-    result = folder.result()
-    return {key: result[key] for key in TRAINING_KEYS} if result else (folder.record() or {}).get("training")
+    result, recorded = folder.result(), (folder.record() or {}).get("training")
+    return recorded or ({key: result[key] for key in TRAINING_KEYS} if result else None)
 
 
 def updated_record(run: Run, model_runs: bool) -> dict[str, Any]:
@@ -29,7 +29,8 @@ def updated_record(run: Run, model_runs: bool) -> dict[str, Any]:
     if folder.has_model or result:
         history = before | {"training": training_summary(folder)}
         of_result = result.get("code") or {}
-        history.setdefault("code", of_result.get("model", {module: [NOT_RECORDED] for module in run.model_code}))
+        not_recorded = {module: [NOT_RECORDED] for module in run.model_code if not is_ours(module)}
+        history.setdefault("code", of_result.get("model", not_recorded) | of_result.get("clone", {}))
         history.setdefault("git_commit", of_result.get("git_commit"))
     else:
         history = {"training": before.get("training") if is_outside(run.config) else None}
@@ -61,7 +62,8 @@ def copy_twin_training(run: Run) -> bool:
     # The record comes before the model, to say which code made it. The summary comes last, to mark the copy as whole.
     record = (twin.record() or {}) | {"id": secrets.token_hex(6), "training": None}
     folder.write("run.json", record)
-    for source in twin.vocabulary_path, twin.curves_path, twin.predictor_path, twin.checkpoints_path:
+    files = twin.vocabulary_path, twin.curves_path, twin.trained_on_path
+    for source in *files, twin.predictor_path, twin.checkpoints_path:
         scratch = folder.path / f".{source.name}.copy"
         if source.is_dir():
             shutil.copytree(source, scratch, dirs_exist_ok=True)

@@ -7,6 +7,7 @@ from metacomp.core.errors import FromLaterRelease, MetacompError
 from metacomp.datamodules.targets.variable_free import WayBack
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.runs.models import load_predictor
+from metacomp.experiments.runs.overlap import record_trained_on
 from metacomp.experiments.runs.prepare import extended_vocabulary
 from metacomp.experiments.runs.record import training_summary, updated_record
 from metacomp.experiments.runs.run import Run
@@ -24,6 +25,7 @@ def repair(run: Run) -> None:
         extended_vocabulary(run, run.new_examples()).save(folder.vocabulary_path)
     if run.data.way_back and _is_damaged(lambda: WayBack.load(folder.way_back_path)):
         run.data.way_back.save(folder.way_back_path)
+    record_trained_on(run)
     if training_summary(folder) is None:
         return
     sets = (folder.result() or {}).get("metrics", {})

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from metacomp.core.code import CodeHashes
+from metacomp.core.code import TRAINING_LOOP, CodeHashes, is_ours
 from metacomp.core.files import digest
 from metacomp.core.words import Words
 from metacomp.datamodules.augment.base import new_examples
+from metacomp.datamodules.datasets.set_names import may_select_on, sample_of
 from metacomp.datamodules.example import Corpus, Example, NewExamples
 from metacomp.datamodules.summary import SetSummary, summarise
 from metacomp.datamodules.targets.variable_free import WayBack, learn_way_back
@@ -18,6 +19,7 @@ from metacomp.experiments.config.building import code_behind
 from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.config.identity import Identity, identity, spelt_as, training_identity
 from metacomp.experiments.config.run_settings import RunSettings
+from metacomp.experiments.config.upgrades import has_faulty_beam, has_faulty_execution, with_defaults_of
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.lightning_modules.decoding.predictor import Search
 
@@ -47,8 +49,13 @@ class Data:
 
     @cached_property
     def database_checksum(self) -> str | None:
-        database = self.corpus.database
-        return None if database is None else hashlib.sha256(database).hexdigest()
+        """Of all that execution reads beside the words: the database, and the targets' own spacing."""
+        if self.corpus.database is None:
+            return None
+        checksum = hashlib.sha256(self.corpus.database)
+        for examples in self.corpus.evaluation.values():
+            checksum.update("".join(example.written or "" for example in examples).encode())
+        return checksum.hexdigest()
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -61,6 +68,20 @@ class Data:
     @cached_property
     def summary(self) -> dict[str, SetSummary]:
         return summarise(self.learned, self.vocabulary)
+
+    def test_set_like(self, chooser: str) -> str | None:
+        """A test set that is mostly the same as this set, so that nothing may be chosen on it."""
+        chosen_on = self._sources[chooser]
+        for name, tested_on in self._sources.items():
+            if may_select_on(name) or chooser == sample_of(name):  # Such a sample's overlap is declared by its name.
+                continue
+            if 2 * len(chosen_on & tested_on) > min(len(chosen_on), len(tested_on)):
+                return name
+        return None
+
+    @cached_property
+    def _sources(self) -> dict[str, set[Words]]:
+        return {name: {example.source for example in examples} for name, examples in self.corpus.evaluation.items()}
 
 
 def has_own_vocabulary(settings: RunSettings) -> bool:
@@ -81,6 +102,23 @@ class Run:
 
     def place_at(self, path: Path) -> None:
         self.config["output_dir"] = str(path)
+        self.keep_defaults_of(self.folder)
+
+    def keep_defaults_of(self, folder: RunFolder) -> None:
+        """Training that has begun goes on with the defaults that it began with."""
+        stored = folder.config()
+        if stored and (resumed := self.as_resumed_in(stored)) is not self:
+            self.settings, self.config = resumed.settings, resumed.config
+            self.identity, self.training_identity = resumed.identity, resumed.training_identity
+
+    def as_resumed_in(self, stored: Config) -> "Run":
+        """This run with the defaults of a stored one. The runs of a study have the study's, and keep them."""
+        config = with_defaults_of([stored], self.config)
+        if config == self.config or self.config.get("study"):
+            return self
+        run = Run(config)
+        run.data = self.data
+        return run
 
     @cached_property
     def identity(self) -> Identity:
@@ -102,7 +140,7 @@ class Run:
         sections = {key: section for key, section in self.config.items() if key not in self.config["unused"]}
         # Of the metrics, only one that selects the checkpoint or the learning rate bears on the predictions.
         sections["metric"] = self.config["metric"][deciding_metric(self.config)] if self.settings.selecting_set else {}
-        return code_behind(sections)
+        return code_behind(sections, TRAINING_LOOP)
 
     @cached_property
     def metric_code(self) -> CodeHashes:
@@ -111,6 +149,23 @@ class Run:
     @property
     def code(self) -> CodeHashes:
         return self.model_code | self.metric_code
+
+    @property
+    def monitored_test_set(self) -> str | None:
+        """A test set that is mostly the same as the set whose score would shape the weights."""
+        selecting = self.settings.selecting_set
+        return self.data.test_set_like(selecting) if selecting else None
+
+    @property
+    def checkpoint(self) -> str:
+        """The one that is scored. It is never chosen on test data."""
+        wanted = self.settings.evaluation.checkpoint
+        return "last" if wanted == "best" and self.monitored_test_set else wanted
+
+    def has_sound_predictions(self, result: dict[str, Any], stored: Config) -> bool:
+        """Whether a stored result came from the right checkpoint, by a search without faults."""
+        is_right_checkpoint = result["checkpoint"] is None or result["checkpoint"]["name"] == self.checkpoint
+        return is_right_checkpoint and not has_faulty_beam(result, stored)
 
     def new_examples(self) -> list[NewExamples]:
         return new_examples(self.settings.augment, self.data.learned, self.settings.store.cache_dir)
@@ -138,10 +193,14 @@ class Run:
     def result(self) -> dict[str, Any] | None:
         """The folder's result, if it was scored as this run asks: the same settings, data and metrics' code."""
         result, stored = self.folder.result(), self.folder.config()
-        if not result or not stored:
+        if not result or not stored or has_faulty_execution(result) or not self.has_sound_predictions(result, stored):
             return None
         same_settings = self.identities_of(stored)[0] == self.identity
-        same_metric_code = (result["code"] or {}).get("metrics", {}) == self.metric_code
+        scored_by = (result["code"] or {}).get("metrics", {})
+        same_metric_code = all(  # Only a clone records its own modules.
+            scored_by.get(module, code_hash if is_ours(module) else None) == code_hash
+            for module, code_hash in self.metric_code.items()
+        )
         if not (same_settings and same_metric_code):
             return None
         same_database = result.get("database", self.data.database_checksum) == self.data.database_checksum

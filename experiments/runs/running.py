@@ -1,6 +1,7 @@
 """Bringing one run to its end: prepare, fit and score, or whichever of them is left."""
 
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import torch
 
 from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.console import configure_logging
@@ -20,6 +23,7 @@ from metacomp.experiments.runs.failures import recording_failure
 from metacomp.experiments.runs.fit import as_predictor, fit_network, fit_predictor
 from metacomp.experiments.runs.folder import locked
 from metacomp.experiments.runs.models import load_network, load_predictor
+from metacomp.experiments.runs.overlap import record_trained_on
 from metacomp.experiments.runs.pace import Job
 from metacomp.experiments.runs.prepare import PreparedNetwork, PreparedPredictor, prepare
 from metacomp.experiments.runs.processes import spawn
@@ -28,8 +32,9 @@ from metacomp.experiments.runs.record import copy_twin_training, training_summar
 from metacomp.experiments.runs.repair import repair
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.score import needs_model, reusable_predictions, score, write_result
-from metacomp.experiments.runs.tracking import job_details, log_results, wandb_session
+from metacomp.experiments.runs.tracking import job_details, log_results, sparing_the_run, wandb_session
 from metacomp.experiments.scoring.scores import ScoredSet
+from metacomp.lightning_modules.cores import sharing_cores, threads_that_fit
 from metacomp.lightning_modules.decoding.predictor import Predictor
 
 log = logging.getLogger(__name__)
@@ -39,8 +44,27 @@ def carry_out(run: Run, threads: int | None = None, gpu: int | None = None, job:
     """Finish a run that has been checked, in as many processes as it asks for. `job` is set if it is one of many."""
     trainer = run.settings.trainer
     check_hardware(trainer)
-    threads = trainer.threads or threads or share_of_cores(trainer.local_processes)
+    threads = trainer.threads or threads or _default_threads(run)
     tune_process(threads)
+    with sharing_cores():
+        _finish(run, threads, gpu, job)
+
+
+def _default_threads(run: Run) -> int:
+    """A run that resumes keeps its number of threads, and so gives the same result."""
+    share = share_of_cores(run.settings.trainer.local_processes)
+    if os.environ.get("OMP_NUM_THREADS") or run.settings.trainer.processes > 1:
+        return share
+    if run.folder.has_model:
+        return min(share, (run.folder.record() or {}).get("threads", share))
+    threads = threads_that_fit(share)
+    if threads < share:
+        log.info("The machine is busy, so this run takes %d of its %d threads. See trainer.threads.", threads, share)
+    return threads
+
+
+def _finish(run: Run, threads: int, gpu: int | None, job: Job | None) -> None:
+    trainer = run.settings.trainer
     if run.twin and training_summary(run.twin) and not started_outside(trainer.processes):
         with _own_folder(run, job):
             if copy_twin_training(run):
@@ -100,9 +124,12 @@ def _own_folder(run: Run, job: Job | None) -> Iterator[None]:
 
 
 def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gpu: int | None, job: Job | None) -> None:
-    record = updated_record(run, model_runs=True)
+    record = updated_record(run, model_runs=True) | {"threads": torch.get_num_threads()}
     run.folder.write_config(run.config)
     run.folder.write("run.json", record)
+    if not run.folder.has_model:
+        run.folder.remove(run.folder.trained_on_path.name)  # An attempt that kept nothing may have had other code.
+    record_trained_on(run)
     if run.data.way_back:
         run.data.way_back.save(run.folder.way_back_path)
     model: Predictor
@@ -115,32 +142,39 @@ def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gp
             summary = fit_predictor(run, prepared)
             model = load_predictor(run.folder.predictor_path, run.settings.model)
         run.folder.write("run.json", record | {"training": summary})
-        _score_and_write(run, model, {}, wandb_run)
+        scored = _score_and_write(run, model, {})
+        with sparing_the_run():
+            _log_scores(run, scored, wandb_run)
 
 
 def _score_again(run: Run, gpu: int | None) -> None:
     log.info("%s is trained already. Scoring it with the present settings.", run.folder.path)
     reused = reusable_predictions(run)
     model = _trained_model(run, gpu) if needs_model(run, reused) else None
-    with _tracked(run, updated_record(run, model_runs=False)["id"]) as wandb_run:
-        _score_and_write(run, model, reused, wandb_run)
+    scored = _score_and_write(run, model, reused)
+    with sparing_the_run(), _tracked(run, updated_record(run, model_runs=False)["id"]) as wandb_run:
+        _log_scores(run, scored, wandb_run)
 
 
-def _score_and_write(run: Run, model: Predictor | None, reused: Mapping[str, ScoredSet], wandb_run: Any) -> None:
+def _score_and_write(run: Run, model: Predictor | None, reused: Mapping[str, ScoredSet]) -> dict[str, ScoredSet]:
     with TemporaryDirectory() as scratch:
         parser_folder = Path(scratch)
         scored = score(run, None if model is None else assemble(run, model, parser_folder), reused)
-        log_results(wandb_run, scored, deciding_metric(run.config))
-        if run.settings.logger.name == "tensorboard":
-            tensorboard.log_scores(run.folder, scored, (training_summary(run.folder) or {})["steps"])
         write_result(run, scored, None if model is None else parser_folder)
+    return scored
+
+
+def _log_scores(run: Run, scored: Mapping[str, ScoredSet], wandb_run: Any) -> None:
+    log_results(wandb_run, scored, deciding_metric(run.config))
+    if run.settings.logger.name == "tensorboard":
+        tensorboard.log_scores(run.folder, scored, (training_summary(run.folder) or {})["steps"])
 
 
 def _trained_model(run: Run, gpu: int | None) -> Predictor:
     if not run.settings.is_network:
         return load_predictor(run.folder.predictor_path, run.settings.model)
     device = f"cuda:{gpu or 0}" if run.settings.trainer.cuda else "cpu"
-    network = load_network(run.folder, [run.settings.evaluation.checkpoint], device)
+    network = load_network(run.folder, [run.checkpoint], device)
     return replace(network, show_progress=True)
 
 

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from metacomp.core.code import split_off_ours
 from metacomp.datamodules.augment.base import members
 from metacomp.experiments.config.identity import is_within
+from metacomp.experiments.config.upgrades import SCORING
 from metacomp.experiments.runs.cost import cost_of
+from metacomp.experiments.runs.overlap import record_trained_on
 from metacomp.experiments.runs.provenance import library_versions
 from metacomp.experiments.runs.record import updated_record
 from metacomp.experiments.runs.run import Run
@@ -28,7 +31,7 @@ from metacomp.lightning_modules.decoding.predictor import Predictor
 def reusable_predictions(run: Run) -> dict[str, ScoredSet]:
     """The stored predictions that still hold: made by the same search and parser, for the same examples."""
     stored, result = run.folder.config(), run.folder.result()
-    if not stored or not result:
+    if not stored or not result or not run.has_sound_predictions(result, stored):
         return {}
     before, _ = run.identities_of(stored)
     if any(
@@ -89,10 +92,14 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path 
             shutil.copytree(parser_folder, folder.parser_path)
     if run.data.way_back:
         run.data.way_back.save(folder.way_back_path)
+    own, of_clone = split_off_ours(record["code"])
+    trained_on = record_trained_on(run)
     metrics = with_exact_match(run.settings.metric)
     result: dict[str, Any] = {
         "seed": run.settings.seed,
         "metrics": {name: each.scores for name, each in scored.items()},
+        "overlap": {name: trained_on.overlap(each.examples) for name, each in scored.items()},
+        "scoring": SCORING,
         "stopped_early": False,
         **record["training"],
         "metric_info": {name: metric.info()._asdict() for name, metric in metrics.items()},
@@ -101,8 +108,10 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path 
         "spread": corpus.spread,
         "data": record["data"],
         "database": run.data.database_checksum,
-        "code": {"model": record["code"], "metrics": run.metric_code, "git_commit": record["git_commit"]},
+        "code": {"model": own, "clone": of_clone, "metrics": run.metric_code, "git_commit": record["git_commit"]},
         "versions": earlier.get("versions") or library_versions(),
     }
+    if result["checkpoint"] and result["checkpoint"]["name"] != run.checkpoint:
+        result["checkpoint"] = {"name": run.checkpoint, "step": result["steps"]}
     result["cost"] = cost_of({"cost": None} | result, run.config)
     folder.write("result.json", result)

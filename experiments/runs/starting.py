@@ -22,7 +22,9 @@ def train_one(config: Config, overrides: Sequence[str]) -> RunFolder:
     run = Run(config)
     warn_of_idle_settings(overrides, [run.config])
     check_hardware(run.settings.trainer)
-    if not config["output_dir"]:
+    if config["output_dir"]:
+        run.place_at(Path(config["output_dir"]))
+    else:
         place_in(Path(DEFAULT_PARENT), [run])
     check_runs([run])
     carry_out(run)

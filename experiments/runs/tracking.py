@@ -1,5 +1,6 @@
 """Curves in `metrics.csv`, and optionally in Weights & Biases."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
-from metacomp.core.errors import CutShort
+from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.composing import PATH_KEYS, Config, flatten
 from metacomp.experiments.config.sections import LoggerSettings
 from metacomp.experiments.runs.curves import CurveFile
@@ -16,6 +17,18 @@ from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.scoring.scores import ScoredSet
 
 MOST_ERRORS = 1_000  # For each set, in the table of wrong predictions.
+FINISH_SECONDS = 120
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def sparing_the_run() -> Iterator[None]:
+    """Whatever a logger fails at, the work that it describes is in the run's folder, and must go on."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("The logger failed (%s), so its record is not whole. The run's own files are.", error)
 
 
 @contextmanager
@@ -35,11 +48,11 @@ def wandb_session(logger: LoggerSettings, folder: Path, run_id: str, **details: 
             id=run_id + logger.id_suffix,
             resume="allow",
             reinit="create_new",
-            settings=wandb.Settings(console="off", quiet=True),
+            settings=wandb.Settings(console="off", quiet=True, finish_timeout=FINISH_SECONDS),
             **details,
         )
     except wandb.Error as error:
-        raise CutShort(
+        raise MetacompError(
             f"wandb did not start: {error} Run `wandb login`, or set logger.mode=offline. "
             "If the run was deleted on the server, give it a new id with logger.id_suffix=b."
         ) from error
@@ -48,7 +61,8 @@ def wandb_session(logger: LoggerSettings, folder: Path, run_id: str, **details: 
         yield run
         status = 0
     finally:
-        run.finish(status)
+        with sparing_the_run():
+            run.finish(status)
 
 
 def job_details(config: Config, folder: Path) -> dict[str, Any]:
@@ -104,5 +118,8 @@ class CurveLogger(Logger):
     def log_metrics(self, metrics: dict[str, float], step: int | None = None) -> None:
         assert step is not None
         self.file.add(step, metrics)
-        if self.wandb_run is not None:
-            self.wandb_run.log({**metrics, "step": step})
+        wandb_run, self.wandb_run = self.wandb_run, None  # After a failure, it is left alone.
+        if wandb_run is not None:
+            with sparing_the_run():
+                wandb_run.log({**metrics, "step": step})
+                self.wandb_run = wandb_run

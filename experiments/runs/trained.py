@@ -55,7 +55,7 @@ class TrainedRun:
 
     def predict(self, sentences: Iterable[str], **search: Any) -> list[str]:
         """The best prediction for each sentence. Keywords such as `beam` replace the run's search settings."""
-        return [best[0].text for best in self.nbest(sentences, **search)]
+        return [best[0].text for best in self.nbest(sentences, count=1, **search)]
 
     def derivations(self, sentences: Iterable[str]) -> list[str]:
         """How the run's grammar derives each sentence, or "" where it does not."""
@@ -64,14 +64,16 @@ class TrainedRun:
             raise MetacompError("This run has no derivations to show. They come with model=grammar or parser=grammar.")
         return [each or "" for each in found]
 
-    def nbest(self, sentences: Iterable[str], **search: Any) -> list[list[Prediction]]:
-        """Up to `beam` predictions for each sentence, best first, each with its score."""
+    def nbest(self, sentences: Iterable[str], count: int | None = None, **search: Any) -> list[list[Prediction]]:
+        """Up to `count` predictions for each sentence (by default `beam`), best first, each with its score."""
         if isinstance(sentences, str):
             raise MetacompError("Give a list of sentences, not one string.")
         predictor, sources = self.predictor, [self.words(sentence) for sentence in sentences]
         for number, source in enumerate(sources, 1):
             check_length(predictor.tokens(source), f"Sentence {number}")
-        return ranked_predictions(predictor, sources, construct(Search, self.search.model_dump() | search, ""))
+        settings = construct(Search, self.search.model_dump() | search, "")
+        found = ranked_predictions(predictor, sources, settings.for_best(count or settings.beam))
+        return [ranked[:count] for ranked in found]
 
 
 def load_run(

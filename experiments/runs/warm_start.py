@@ -1,7 +1,6 @@
 """Starting from the weights of another run, as `trainer.start_from` asks."""
 
 import hashlib
-import logging
 from pathlib import Path
 
 from torch import nn
@@ -17,10 +16,8 @@ from metacomp.lightning_modules import checkpoints
 SETTINGS_WITHOUT_SHAPE = ("heads", "layers", "positions", "post_norm", "scale_embeddings")
 """They may change what the weights mean, and leave their shapes alone."""
 
-log = logging.getLogger(__name__)
 
-
-def _donor(run: Run) -> RunFolder:
+def donor_of(run: Run) -> RunFolder:
     """The run that `start_from` names. If it names a folder of runs, the one with this run's seed."""
     path, seed = run.settings.trainer.start_from, run.settings.seed
     assert path is not None
@@ -38,7 +35,7 @@ def _donor(run: Run) -> RunFolder:
 
 def _checkpoint(run: Run) -> Path:
     """The weights that the donor was scored with."""
-    donor = _donor(run)
+    donor = donor_of(run)
     chosen = (donor.result() or {})["checkpoint"]
     if chosen is None:
         raise MetacompError(f"trainer.start_from: {donor.path} is not a network, so it has no weights. Name another.")
@@ -71,10 +68,6 @@ def start_vocabulary(run: Run) -> Vocabulary:
 def load_start(model: nn.Module, run: Run) -> None:
     """Tokens that the donor lacks keep their fresh weights."""
     path, vocabulary = _checkpoint(run), start_vocabulary(run)
-    trained_on = (_donor(run).result() or {})["data"]["train"]
-    for name in run.data.corpus.evaluation:
-        if run.data.checksums[name] == trained_on:
-            log.warning("The run that trainer.start_from names was trained on this run's %s set.", name)
     donor = nn.ModuleDict({"model": build_network(run.settings.model, vocabulary)})
     weights = checkpoints.load(path)
     complaint, cure = f"trainer.start_from: {path} does not fit this model", "Give both runs the same model settings."

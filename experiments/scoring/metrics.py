@@ -8,6 +8,7 @@ from typing import Literal
 from sacrebleu.metrics import BLEU, CHRF
 
 from metacomp.core.errors import MetacompError
+from metacomp.core.words import as_written
 from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.targets.meaning import same_meaning
 from metacomp.experiments.scoring.base import Measurement, Metric, PredictedSet
@@ -76,7 +77,9 @@ class Execution(Metric):
 
     def measure(self, predicted: PredictedSet) -> Measurement:
         assert predicted.database is not None
-        right, counts = compare_by_execution(predicted.predictions, predicted.targets, predicted.database)
+        predictions = list(map(as_written, predicted.predictions))
+        targets = [example.written_target() for example in predicted.examples]
+        right, counts = compare_by_execution(predictions, targets, predicted.database)
         return Measurement(fmean(right), right, counts=counts)
 
 

@@ -8,7 +8,7 @@ from itertools import compress
 from statistics import fmean
 from typing import Any
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings
 from metacomp.datamodules.example import Example, check_length
 from metacomp.experiments.scoring.base import Measurement, Metric, PredictedSet, Verdict
 from metacomp.experiments.scoring.metrics import ExactMatch
@@ -63,7 +63,7 @@ def check_sources(predictor: Predictor, sets: Mapping[str, Sequence[Example]]) -
 def predict_sets(predictor: Predictor, sets: Mapping[str, Sequence[Example]], search: Search) -> dict[str, list[str]]:
     """The best prediction for each example. The sets are predicted together, as they may share sources."""
     sources = [example.source for examples in sets.values() for example in examples]
-    ranked = dict(zip(sources, ranked_predictions(predictor, sources, search), strict=True))
+    ranked = dict(zip(sources, ranked_predictions(predictor, sources, search.for_best(1)), strict=True))
     return {name: [ranked[example.source][0].text for example in examples] for name, examples in sets.items()}
 
 
@@ -76,7 +76,7 @@ def parsed_subset(predictor: Predictor, examples: Sequence[Example]) -> dict[str
 def measure(name: str, metric: Metric, predicted: PredictedSet) -> Measurement:
     measured = metric.measure(predicted)
     if not math.isfinite(measured.score):
-        raise MetacompError(f"The metric {name} gave {measured.score}. Make it return a finite number.")
+        raise BadSettings(f"The metric {name} gave {measured.score}. Make it return a finite number.")
     return measured
 
 

@@ -1,11 +1,14 @@
 """A dry run: what a study would do, and how long that would take."""
 
+import logging
 import time
 from datetime import timedelta
 
 import torch
 from pytorch_lightning.utilities import move_data_to_device
 
+from metacomp.core.errors import BadSettings
+from metacomp.experiments.config.sections import usable_gpus
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.runs.devices import share_of_cores, tune_process
 from metacomp.experiments.runs.prepare import prepare_network
@@ -13,17 +16,21 @@ from metacomp.experiments.runs.record import training_summary
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.study.manifest import describe
 from metacomp.experiments.study.protocol import Study
+from metacomp.lightning_modules.cores import sharing_cores
 
 MEASURED_STEPS = 3
 
+log = logging.getLogger(__name__)
 
+
+@sharing_cores()
 def seconds_to_train(run: Run) -> float:
     """From a few real steps in one process of this machine, after one to warm up. Zero if there are no steps."""
     if not run.settings.is_network:
         return 0.0
     trainer, prepared = run.settings.trainer, prepare_network(run)
     tune_process(trainer.threads or share_of_cores(1))
-    device = torch.device("cuda" if trainer.cuda and torch.cuda.is_available() else "cpu")
+    device = torch.device("cuda" if trainer.cuda and usable_gpus() else "cpu")
     learner, times = prepared.learner.to(device), []
     for step in range(MEASURED_STEPS + 1):
         losses = learner.losses(move_data_to_device(prepared.data.batch(step), device))
@@ -33,8 +40,9 @@ def seconds_to_train(run: Run) -> float:
     return (times[-1] - times[0]) / MEASURED_STEPS * prepared.steps
 
 
-def dry_run(study: Study) -> None:
-    rows = []
+def dry_run(study: Study) -> bool:
+    """Return whether each method could start."""
+    rows, could_start = [], True
     total_seconds = 0.0
     total_runs = only_to_score = 0
     for entry in study.entries:
@@ -52,7 +60,11 @@ def dry_run(study: Study) -> None:
             to_do = [run for run in runs if not (is_known and run.result())]
             to_train = [run for run in to_do if not (is_known and training_summary(run.folder))]
             if to_train and not seconds_each:
-                seconds_each = seconds_to_train(to_train[0])
+                try:
+                    seconds_each = seconds_to_train(to_train[0])
+                except BadSettings as error:  # As in the study itself, the other runs go on.
+                    log.warning("%s would fail: %s", f"{entry.method} {settings}".strip(), error)
+                    could_start = False
             seconds = seconds_each * len(to_train)
             total_seconds += seconds
             total_runs += len(to_do)
@@ -68,6 +80,7 @@ def dry_run(study: Study) -> None:
     )
     if only_to_score:
         results.print(f"{only_to_score} of them are trained already, and will only be scored.")
+    return could_start
 
 
 def _clock(seconds: float) -> str:

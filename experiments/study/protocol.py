@@ -2,17 +2,15 @@
 
 import logging
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.datamodules.datasets.set_names import may_select_on, sample_of
-from metacomp.datamodules.example import Corpus
-from metacomp.experiments.config.arguments import spell
-from metacomp.experiments.config.composing import deciding_metric, resolve
+from metacomp.datamodules.datasets.set_names import may_select_on
+from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.config.identity import fingerprint, without
 from metacomp.experiments.config.idle import warn_of_idle_settings
 from metacomp.experiments.runs.checking import check_sweep
@@ -21,6 +19,7 @@ from metacomp.experiments.runs.launching import launch
 from metacomp.experiments.runs.placing import place_in
 from metacomp.experiments.runs.provenance import remember_accepted
 from metacomp.experiments.runs.run import Run, share_data
+from metacomp.experiments.study.entries import Candidate, Entry, make_entry
 from metacomp.experiments.study.manifest import describe, read_manifest, write_manifest
 from metacomp.experiments.study.spec import StudySpec, check_overrides_apply
 
@@ -30,36 +29,19 @@ MORE_SCORES = ("metric", "evaluation.metrics", "evaluation.sets", "dataset")
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """One point of a method's grid, with the runs that would tune it and that would test it."""
-
-    settings: dict[str, Any]
-    tuning: list[Run]
-    testing: list[Run]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One method on one experiment."""
-
-    experiment: str | None
-    method: str
-    candidates: list[Candidate]
-
-
 class Study:
     def __init__(
         self, spec: StudySpec, folder: Path, overrides: Sequence[str] = (), config_dir: Path | None = None
     ) -> None:
         self.spec, self.folder = spec, folder
         check_overrides_apply(spec, overrides)
-        self.entries = [
-            self._entry(experiment, name, overrides, config_dir)
-            for experiment in spec.experiments
-            for name, method in spec.methods.items()
-            if experiment not in method.skip
-        ]
+        stored = _stored_configs(folder)
+        self.entries = []
+        for experiment in spec.experiments:
+            for name, method in spec.methods.items():
+                if experiment not in method.skip:
+                    with _naming(name):
+                        self.entries.append(make_entry(spec, experiment, name, overrides, config_dir, stored))
         candidates = [candidate for entry in self.entries for candidate in entry.candidates]
         self.tuning_runs = [run for candidate in candidates for run in candidate.tuning]
         self.possible_test_runs = [run for candidate in candidates for run in candidate.testing]
@@ -67,27 +49,7 @@ class Study:
         share_data(self.tuning_runs + self.possible_test_runs)
         place_in(folder / "tune", self.tuning_runs)
         place_in(folder / "test", self.possible_test_runs)
-        self.history: dict[str, Any] = read_manifest(folder) or _history_of_runs(folder)
-
-    def _entry(self, experiment: str | None, name: str, overrides: Sequence[str], config_dir: Path | None) -> Entry:
-        spec, method = self.spec, self.spec.methods[name]
-        preset = [f"experiment={experiment}"] if experiment else []
-        budget = spec.budget.overrides() if spec.budget else []
-        common = [*preset, *spec.overrides, *overrides, *method.overrides, *budget]
-        points = spec.points(name)
-        tuning_seeds = spec.tuning_seeds if len(points) > 1 else []
-
-        candidates = []
-        for point in points:
-            config = resolve([*common, *(f"{key}={spell(value)}" for key, value in point.items())], config_dir)
-            study = {"name": spec.name, "method": name}
-            to_test = config | {"study": study | {"phase": "test"}}
-            to_tune = config | {"study": study | {"phase": "tune"}}
-            to_tune["evaluation"] = config["evaluation"] | {"sets": [spec.select_on]}
-            tuning = [Run(to_tune | {"seed": seed}) for seed in tuning_seeds]
-            testing = [Run(to_test | {"seed": seed}) for seed in spec.test_seeds]
-            candidates.append(Candidate(point, tuning, testing))
-        return Entry(experiment, name, candidates)
+        self.history: dict[str, Any] = read_manifest(folder) or _history_of_runs(stored)
 
     def check(self) -> None:
         earlier = self.history["seeds"]
@@ -96,13 +58,14 @@ class Study:
         if moved := sorted(tuned_before | tested_before):
             raise MetacompError(f"Seed {moved[0]} had the other role earlier in {self.folder}. Use a seed that is new.")
         self._check_methods_differ()
-        check_sweep(self.tuning_runs + self.possible_test_runs)
         for entry in self.entries:
             runs = [candidate.testing[0] for candidate in entry.candidates]
             if len({deciding_metric(run.config) for run in runs}) > 1:
                 raise MetacompError(f"{entry.method}'s grid points have different first metrics. Give them the same.")
             for run in runs:
+                run.settings.check_corpus(run.data.corpus)
                 self._check_selection(run)
+        check_sweep(self.tuning_runs + self.possible_test_runs)
 
     def _check_methods_differ(self) -> None:
         first_with: dict[Any, str] = {}
@@ -121,7 +84,11 @@ class Study:
             dataset = run.settings.dataset.name
             raise MetacompError(f"select_on: {dataset} has no set '{name}'. {suggestion(name, allowed)}")
         for chooser in filter(None, {name, run.settings.evaluation.monitor}):
-            _check_not_a_test_set(chooser, corpus)
+            if test_set := run.data.test_set_like(chooser):
+                raise MetacompError(
+                    f"The {chooser} and {test_set} sets are mostly the same, which would tune on test data. "
+                    f"Give it a separate {chooser} set."
+                )
 
     def choice(self, entry: Entry) -> Candidate | None:
         """The best mean on the selection set; of equals, the first. A point with a run missing cannot win."""
@@ -146,8 +113,8 @@ class Study:
             if not run.result() and (run.folder.was_cut_short() or not run.folder.failure()):
                 cause = f" ({run.folder.failure()})" if run.folder.failure() else ""
                 raise MetacompError(
-                    f"{run.folder.path} was stopped{cause}, so no choice is made yet. Run the same command to resume, "
-                    "or take that point out of the grid."
+                    f"{run.folder.path} was stopped{cause}, so no choice is made yet. Fix the cause and run the same "
+                    "command to resume, or take that point out of the grid."
                 )
 
         choices = [self.choice(entry) for entry in self.entries]
@@ -173,13 +140,13 @@ class Study:
                 seeds["test"] = sorted({*seeds["test"], *self.spec.test_seeds})
                 _count_test(tested, choice)
             grid = [candidate for candidate in entry.candidates if candidate.tuning]
-            ranges = {key: each.model_dump() for key, each in self.spec.method(entry.method).ranges.items()}
+            ranges = {key: each.model_dump() for key, each in entry.ranges.items()}
             entries.append(
                 {
                     "experiment": entry.experiment,
                     "method": entry.method,
                     "grid": [{"settings": point.settings, "runs": folders(point.tuning)} for point in grid],
-                    **({"ranges": ranges} if ranges else {}),
+                    **({"ranges": ranges} if ranges and grid else {}),
                     "chosen": choice.settings if choice else None,
                     "runs": folders(choice.testing) if choice else {},
                     "settings_tested": len(tested),
@@ -188,16 +155,31 @@ class Study:
         write_manifest(self.folder, self.history | {"spec": self.spec.model_dump(mode="json"), "entries": entries})
 
 
-def _history_of_runs(folder: Path) -> dict[str, Any]:
+@contextmanager
+def _naming(method: str) -> Iterator[None]:
+    try:
+        yield
+    except MetacompError as error:
+        raise MetacompError(f"In the method {method}: {error}") from error
+
+
+def _stored_configs(folder: Path) -> list[Config]:
+    configs = []
+    for path in sorted([*folder.glob("tune/*"), *folder.glob("test/*")]):
+        with suppress(MetacompError):  # If the study still needs a damaged run, its check says so.
+            configs.append(RunFolder(path).config())
+    return [config for config in configs if config and config.get("study")]
+
+
+def _history_of_runs(stored: Sequence[Config]) -> dict[str, Any]:
     """What the run folders tell of a study that has no `study.json`. For a new one, that is nothing."""
     seeds: dict[str, list[int]] = {"tune": [], "test": []}
     tested: dict[str, list[str]] = {}
-    for phase, used in seeds.items():
-        for config in filter(None, (RunFolder(path).config() for path in sorted(folder.glob(f"{phase}/*")))):
-            used.append(config["seed"])
-            if phase == "test" and config.get("study"):
-                marks = tested.setdefault(f"{config['choices'].get('experiment')}: {config['study']['method']}", [])
-                marks += {fingerprint(config)} - set(marks)
+    for config in stored:
+        seeds[config["study"]["phase"]].append(config["seed"])
+        if config["study"]["phase"] == "test":
+            marks = tested.setdefault(f"{config['choices'].get('experiment')}: {config['study']['method']}", [])
+            marks += {fingerprint(config)} - set(marks)
     return {"id": secrets.token_hex(6), "seeds": seeds, "tested": tested}
 
 
@@ -214,16 +196,3 @@ def _count_test(tested: list[str], choice: Candidate) -> None:
             if without(before, MORE_SCORES) == without(run.identity, MORE_SCORES):
                 tested.remove(fingerprint(stored))
     tested.append(mark)
-
-
-def _check_not_a_test_set(chooser: str, corpus: Corpus) -> None:
-    chosen_on = {example.source for example in corpus.evaluation[chooser]}
-    for name, examples in corpus.evaluation.items():
-        if may_select_on(name) or chooser == sample_of(name):  # Such a sample's overlap is declared by its name.
-            continue
-        tested_on = {example.source for example in examples}
-        if 2 * len(chosen_on & tested_on) > min(len(chosen_on), len(tested_on)):
-            raise MetacompError(
-                f"The {chooser} and {name} sets are mostly the same, which would tune on test data. "
-                f"Give it a separate {chooser} set."
-            )

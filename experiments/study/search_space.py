@@ -16,7 +16,7 @@ DIGITS = 3
 
 
 class Range(Settings):
-    """Whole numbers are drawn if both ends are written as whole numbers."""
+    """Whole numbers are drawn if both ends are of that type."""
 
     low: StrictInt | float
     high: StrictInt | float
@@ -27,6 +27,9 @@ class Range(Settings):
         if self.low >= self.high or (self.log and self.low <= 0):
             raise ValueError("low must be below high, and with log also above 0")
         return self
+
+    def of_fractions(self) -> "Range":
+        return Range(low=float(self.low), high=float(self.high), log=self.log)
 
     def draw(self, rng: random.Random) -> float:
         is_whole = isinstance(self.low, int) and isinstance(self.high, int)

@@ -1,7 +1,7 @@
 """A study file."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -92,9 +92,12 @@ class StudySpec(Settings):
         ranges = {key: each for key, each in self.ranges.items() if key.lstrip("+") not in own}
         return method.model_copy(update={"grid": grid | method.grid, "ranges": ranges | method.ranges})
 
-    def points(self, name: str) -> list[Point]:
+    def points(self, name: str, ranges: Mapping[str, Range] | None = None) -> list[Point]:
+        """`ranges` stand in for the method's, once it is known which of their settings take fractions."""
         method = self.method(name)
-        return random_points(method.grid, method.ranges, self.trials) if self.trials else grid_points(method.grid)
+        if self.trials:
+            return random_points(method.grid, ranges or method.ranges, self.trials)
+        return grid_points(method.grid)
 
     def check_budget_holds(self, words: Sequence[str]) -> None:
         if self.budget and (limits := sorted(keys_of(words) & set(LIMITS))):
@@ -113,9 +116,13 @@ class StudySpec(Settings):
             points = len(self.points(name))
             if points > 1 and not self.tuning_seeds:
                 raise ValueError(f"{name} has a grid, but there are no tuning_seeds. Add some")
-            if self.trials and 1 < points < self.trials:
-                raise ValueError(f"{name} has only {points} settings to try. Lower trials, or give it more values")
+            if not method.ranges:  # How many values a range has depends on its setting's type.
+                self.check_enough_points(name, points)
         return self
+
+    def check_enough_points(self, name: str, points: int) -> None:
+        if self.trials and 1 < points < self.trials:
+            raise MetacompError(f"{name} has only {points} settings to try. Lower trials, or give it more values.")
 
     @model_validator(mode="after")
     def _check_fairness(self) -> Self:

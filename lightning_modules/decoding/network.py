@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import distributed
 
-from metacomp.core.errors import MetacompError
+from metacomp.core.errors import BadSettings
 from metacomp.core.progress import progress
 from metacomp.core.words import Words
 from metacomp.datamodules.batching.batch import Batch, Sequences, Tokens
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.vocabulary import PAD, Vocabulary
+from metacomp.lightning_modules.cores import sharing_cores
 from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search
 from metacomp.lightning_modules.decoding.search import Hypothesis, Recomputing, beam_search, greedy
 from metacomp.lightning_modules.models.output import as_output
@@ -89,7 +90,7 @@ class Network(Predictor):
     def _check_room(self, origin: str, source_length: int, target_length: int) -> None:
         if self._longest_target(source_length) < target_length:
             target = f" and a target of {target_length:,}" if target_length else ""
-            raise MetacompError(
+            raise BadSettings(
                 f"{origin}: the model has too few positions for a source of {source_length:,} tokens{target}. "
                 "Shorten or remove it, or choose another model."
             )
@@ -106,7 +107,7 @@ class Network(Predictor):
         was_training = self.model.training
         self.model.eval()
         try:
-            with torch.no_grad():
+            with torch.no_grad(), sharing_cores():
                 yield
         finally:
             self.model.train(was_training)
@@ -118,7 +119,7 @@ class Network(Predictor):
         limits = torch.tensor(longest)
         if search.beam == 1:
             return [[best] for best in greedy(stepper, source, limits, search.length_penalty)]
-        return beam_search(stepper, source, limits, search.beam, search.length_penalty)
+        return beam_search(stepper, source, limits, search.beam, search.length_penalty, search.wanted)
 
     def _spell(self, hypothesis: Hypothesis, source: Words) -> Prediction:
         return Prediction(" ".join(self.vocabulary.decode(hypothesis.ids, source)), hypothesis.score)

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
-from metacomp.core.words import Words, to_words
+from metacomp.core.words import Words, spaced
 from metacomp.datamodules.example import Example
 
 LengthPenalty = Annotated[float, Field(ge=0, le=50)]
@@ -29,6 +29,18 @@ class Search(Settings):
     length_ratio: NonNegativeFloat = 8.0
     batch_tokens: PositiveInt = 6_000
     """Source tokens searched at once, times the beam."""
+
+    _wanted: int | None = None
+
+    @property
+    def wanted(self) -> int:
+        """How many of each source's predictions will be read. A search for fewer can stop sooner."""
+        return self._wanted or self.beam
+
+    def for_best(self, count: int) -> "Search":
+        search = self.model_copy()
+        search._wanted = count
+        return search
 
     def limit(self, source_length: int) -> int:
         return (self.length_base or 0) + int(self.length_ratio * source_length)
@@ -79,8 +91,8 @@ def ranked_predictions(predictor: Predictor, sources: Sequence[Words], search: S
     for source, ranked in zip(distinct, answers, strict=True):
         if not isinstance(ranked, list | tuple) or not all(map(_is_prediction, ranked)):
             raise MetacompError(f"{name} gave {ranked!r:.80} for a source. Give a list of Prediction(text, score).")
-        spaced = [Prediction(" ".join(to_words(text)), float(score)) for text, score in ranked]
-        found[source] = spaced or [Prediction("", -math.inf)]
+        tidy = [Prediction(spaced(text), float(score)) for text, score in ranked]
+        found[source] = tidy or [Prediction("", -math.inf)]
     return [found.get(source) or [Prediction("")] for source in sources]
 
 

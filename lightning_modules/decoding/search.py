@@ -86,33 +86,46 @@ def greedy(model: Searchable, source: Tensor, limits: Tensor, length_penalty: fl
 
 
 def beam_search(
-    model: Searchable, source: Tensor, limits: Tensor, beam: int, length_penalty: float
+    model: Searchable, source: Tensor, limits: Tensor, beam: int, length_penalty: float, wanted: int | None = None
 ) -> list[list[Hypothesis]]:
-    """Up to `beam` hypotheses for each sentence, best first. A sentence is done when that many have ended."""
+    """The `wanted` best hypotheses for each sentence (by default `beam`), best first.
+
+    A sentence is done only when no hypothesis that is alive could still be among them.
+    """
+    wanted = wanted or beam
     state, device, limits = model.start(source), source.device, limits.cpu()
     rows = torch.arange(len(source))  # The sentences that are not done.
     finished: list[list[Hypothesis]] = [[] for _ in rows]
+    to_beat = torch.full((len(rows),), -torch.inf, dtype=torch.float64)
+    # A log-probability can only fall, so the best that a hypothesis can hope for is to keep it up to the limit.
+    largest_divisors = (limits + 1).double() ** length_penalty
     written = rows.new_full((len(rows), 1, 1), BOS)  # (B, K, T); K grows from 1 to `beam`.
     scores = torch.zeros(len(rows), 1)  # (B, K)
     while len(rows):
+        # Extend each hypothesis by each token. At most half of twice the beam can end, so enough of them continue.
         log_probs = _next(model, send(written[..., -1], device), state, limits[rows])
         _, width, size = log_probs.shape
-        # At most half of twice the beam can end, so enough of them continue.
         candidates = (send(scores, device)[..., None] + log_probs).flatten(1)
         totals, picks = _fetch(*candidates.topk(min(2 * beam, width * size)), most_id=width * size)
         parents, tokens = picks // size, picks % size
 
-        ending = ((tokens == EOS) & totals.isfinite())[:, :beam].nonzero(as_tuple=True)
-        ended = written[ending[0], parents[ending], 1:].tolist()
-        for row, ids, total in zip(rows[ending[0]].tolist(), ended, totals[ending].tolist(), strict=True):
-            finished[row].append(Hypothesis(ids, total / state.time**length_penalty))
+        # Set aside those that end within the beam.
+        ends = (tokens == EOS) & totals.isfinite()
+        places, ranks = ends[:, :beam].nonzero(as_tuple=True)
+        ended = written[places, parents[places, ranks], 1:].tolist()
+        for row, ids, total in zip(rows[places].tolist(), ended, totals[places, ranks].tolist(), strict=True):
+            found = [*finished[row], Hypothesis(ids, total / state.time**length_penalty)]
+            finished[row] = sorted(found, key=lambda hypothesis: -hypothesis.score)[:wanted]
+            if len(finished[row]) == wanted:
+                to_beat[row] = finished[row][-1].score
 
+        # Go on with the best of the others, in the sentences where one of them can still win.
         scores, going = totals.masked_fill(tokens == EOS, -torch.inf).topk(min(beam, totals.shape[1]))
-        wanting = torch.tensor([len(finished[row]) < beam for row in rows.tolist()])
-        kept = (wanting & scores[:, 0].isfinite()).nonzero()[:, 0]
+        can_win = scores[:, 0] / largest_divisors[rows] > to_beat[rows]
+        kept = can_win.nonzero()[:, 0]
         parents, tokens = parents.gather(1, going)[kept], tokens.gather(1, going)[kept]
         hypotheses = (kept[:, None] * width + parents).flatten()
         state.keep(send(hypotheses, device), send(kept, device) if len(kept) < len(rows) else None)
         written = torch.cat([written[kept[:, None], parents], tokens[..., None]], -1)
         rows, scores = rows[kept], scores[kept]
-    return [sorted(ended, key=lambda hypothesis: -hypothesis.score)[:beam] for ended in finished]
+    return finished

@@ -52,7 +52,7 @@ def load_vocabulary(name: str) -> Vocabulary:
     if type(tokenizer).__name__ == "ByT5Tokenizer":
         segmenter = Bytes()
     elif hasattr(tokenizer, "backend_tokenizer"):
-        segmenter = SpellingPieces(tokenizer.backend_tokenizer.to_str().encode())
+        segmenter = SpellingPieces(tokenizer.backend_tokenizer.to_str().encode()).uncut()
     else:
         raise MetacompError(f"model.name={name} has a tokenizer that cannot be stored. Use one with a tokenizer.json.")
     return Vocabulary(segmenter.pieces(), segmenter.pieces(), segmenter)
@@ -71,7 +71,10 @@ def load_network(name: str, architecture: dict[str, Any] | None) -> Any:
         if config.is_encoder_decoder and getattr(config, "scale_embedding", False):
             raise ValueError("it scales its embeddings, which is not supported.")
         auto = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
-        return (auto.from_config(config, **options) if architecture else auto.from_pretrained(name, **options)).train()
+        if architecture:
+            return auto.from_config(config, **options).train()
+        # On a GPU, kernels from the hub would be fetched and run. They have no second derivative either.
+        return auto.from_pretrained(name, use_kernels=False, **options).train()
 
 
 def find_framing(name: str, config: Any) -> Framing:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -34,6 +35,18 @@ class _CachedState(State):
         self.cache.reorder_cache(hypotheses)
 
 
+def _untie_what_differs(model: nn.Module, weights: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
+    """A config may tie weights that the published model keeps apart, as Flan-T5's does. The checkpoint knows better."""
+    sharing: dict[nn.Parameter, list[str]] = defaultdict(list)
+    for name, parameter in model.named_parameters(remove_duplicate=False):
+        sharing[parameter].append(name)
+    for parameter, (first, *others) in sharing.items():
+        for name in others:
+            if not torch.equal(weights[prefix + name], weights[prefix + first]):
+                module, _dot, attribute = name.rpartition(".")
+                setattr(model.get_submodule(module), attribute, nn.Parameter(parameter.detach().clone()))
+
+
 class Pretrained(nn.Module):
     """Our id of a piece is theirs plus `SPECIALS`. A language model reads the source, a line break and the target."""
 
@@ -62,6 +75,7 @@ class Pretrained(nn.Module):
         unknown = vocabulary.target.ids.get("<unk>", SPECIALS + framing.padding) - SPECIALS
         if architecture is None:
             self._add_tokens(len(vocabulary.segmenter.pieces()), len(vocabulary.target.tokens), unknown)
+        self.register_load_state_dict_pre_hook(_untie_what_differs)
         self.rebuild_with = {
             "architecture": json.loads(config.to_json_string(use_diff=False)),
             "framing": framing.model_dump(),
@@ -74,10 +88,20 @@ class Pretrained(nn.Module):
     def _add_tokens(self, known: int, wanted: int, unknown: int) -> None:
         """The characters that the tokenizer lacks start near its token for unknown text."""
         if wanted > len(self.network.get_input_embeddings().weight):
-            self.network.resize_token_embeddings(wanted, mean_resizing=False)
+            self._grow_tables(wanted)
         for table in {self.network.get_input_embeddings().weight, self.network.get_output_embeddings().weight}:
             noise = torch.randn(wanted - known, table.shape[1], generator=torch.Generator().manual_seed(0))
             table[known:wanted] = table[unknown] + NEW_TOKEN_NOISE * table[unknown].std() * noise
+
+    def _grow_tables(self, rows: int) -> None:
+        """Resizing ties the output layer to the embeddings if the config says so, even if they were apart."""
+        output = self.network.get_output_embeddings().weight
+        own_output = None if output is self.network.get_input_embeddings().weight else output.detach().clone()
+        self.network.resize_token_embeddings(rows, mean_resizing=False)
+        if own_output is not None:
+            self.network.get_output_embeddings().weight = nn.Parameter(
+                F.pad(own_output, (0, 0, 0, rows - len(own_output)))
+            )
 
     def longest_target(self, source_length: int) -> int:
         """How many tokens its positions leave for the target. Below 0 if even the source does not fit."""

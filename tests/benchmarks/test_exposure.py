@@ -6,7 +6,7 @@ from exposure import draws_an_epoch
 
 from metacomp.kernels.partial_tree import PartialTreeKernel
 from metacomp.kernels.partners import Partners
-from metacomp.kernels.top_k import Neighbours
+from metacomp.kernels.top_k import Neighbours, drop_filler
 
 
 @pytest.mark.parametrize("filler", [True, False])
@@ -17,6 +17,8 @@ def test_the_expected_draws_are_the_counted_ones(filler):
         Partners(similarity=PartialTreeKernel(), filler=filler, temperature=0.5),
         Neighbours(ids, scores),
     )
+    if not filler:
+        drop_filler(neighbours, 0.0)
     epochs = 40_000
     drawn = partners.draw(np.tile(np.arange(4), epochs), 4, neighbours, np.random.default_rng(0))
     expected, as_filler = draws_an_epoch(partners, neighbours)

@@ -60,6 +60,7 @@ def test_two_tasks_train_one_run(cli, toy):
 
 
 def test_a_task_that_sees_only_its_own_gpu(setenv, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     trainer = RunSettings.of(resolve(["trainer=ddp", "trainer.devices=2"])).trainer
     setenv(task(1))

@@ -222,6 +222,7 @@ def test_a_sweep_that_is_killed_outright_leaves_no_worker_behind(cli, toy):
 
 @pytest.fixture
 def two_pretend_gpus(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
 
 

@@ -54,6 +54,7 @@ def test_a_stored_run_resumes_from_the_stored_caches(cli, run, monkeypatch):
 def test_each_preset_names_its_run_as_it_did(words, name):
     # ReCOGS has gained a metric since. Its stored runs are found by their training, as test_scoring_again.py shows.
     as_it_was = ["evaluation.metrics=[exact_match]"] if "recogs" in words else []
+    as_it_was += ["kernel.tie_seed=null", "kernel.filler=true"]
     assert default_name(Run(resolve([*words.split(), *as_it_was])).config) == name
 
 

@@ -139,6 +139,7 @@ def test_a_run_stopped_at_every_step_ends_bit_for_bit_the_same(cli, toy, monkeyp
         f"evaluation.checkpoint={chosen}",
         "evaluation.average=2",
         "trainer.save_every=1",
+        "seed=1",
     )
     cli(*words, "trainer.log_every=1", "output_dir=whole")
     original = Checkpointer.on_train_batch_end

@@ -13,16 +13,17 @@ from metacomp.kernels.partial_tree import PartialTreeKernel
 from metacomp.kernels.subsequence import StringKernel
 
 KERNELS = {"levenshtein": LevenshteinKernel(), "string": StringKernel(), "tree": PartialTreeKernel()}
-GOLDEN = DATA.parent / "golden" / "neighbours.json"
 
 
-@pytest.mark.skipif(not GOLDEN.exists(), reason="the file of published similarities is absent")
 @pytest.mark.parametrize("name", KERNELS)
 def test_every_printed_similarity(store, name):
+    golden = DATA.parent / "golden" / "neighbours.json"
+    if not golden.exists():
+        pytest.skip("the file of published similarities is absent")
     train = Cogs(name="cogs").load(store).train
     rows = {example.texts()[0]: row for row, example in enumerate(train)}
     score = KERNELS[name].scorer(kernel_items(KERNELS[name], train, "cogs", False))
-    for query in json.loads(GOLDEN.read_text())["queries"]:
+    for query in json.loads(golden.read_text())["queries"]:
         [scores] = score(np.array([rows[query["source"]]]))
         printed = pytest.approx([value for _, value in query[name]], abs=0.005)
         assert [scores[rows[source]] for source, _ in query[name]] == printed
@@ -34,7 +35,9 @@ def test_every_printed_similarity(store, name):
     [("tree", [26.71, 26.59, 29.87], [0.46, 0.81, 1.13]), ("levenshtein", [31.04, 30.45, 29.28], [0, 0, 0.02])],
 )
 def test_table_5(store, cli, kernel, lengths, atoms):
-    rows = json.loads(cli("neighbours", "dataset=cogs", f"kernel={kernel}", "statistics=true", "format=json").out)
+    rows = json.loads(
+        cli("neighbours", "experiment=cogs_lstm", f"kernel={kernel}", "statistics=true", "format=json").out
+    )
     assert [row["length"] for row in rows] == pytest.approx(lengths, abs=0.1)
     # The paper does not define its count in full. The tree kernel's top 100 is the one figure that we do not match.
     assert [row["atoms"] for row in rows][::2] == pytest.approx(atoms[::2], abs=0.04)
