@@ -22,6 +22,8 @@ from metacomp.experiments.runs.trained import TrainedRun, load_run
 SAMPLE = 16
 LARGE_SAMPLE = 1_000
 GENERATE_BATCHES = 32, 128
+# By default `generate` guesses when to stop. With "never" it stops as we do, when nothing alive can win.
+STOPPING = {"by default": {"early_stopping": False}, "exact": {"early_stopping": "never"}}
 
 
 def padded(run: TrainedRun, sentences: list[str]) -> torch.Tensor:
@@ -104,24 +106,29 @@ def beam(run: TrainedRun, sentences: list[str]) -> None:
     theirs, found = as_hugging_face(run.model), {}
     sentences = sorted(sentences, key=lambda sentence: len(run.vocabulary.encode_source(tuple(sentence.split()))))
 
-    def generate(size: int) -> None:
-        found["theirs"] = []
+    def generate(size: int, stopping: str) -> None:
+        found[stopping] = []
         for start in range(0, len(sentences), size):
             source = padded(run, sentences[start : start + size])
             vectors = torch.cat([run.model.encoder.summary.expand(len(source), 1, -1), run.model.source(source)], 1)
             mask = torch.nn.functional.pad(source != PAD, (1, 0), value=True).long()
             encoded = theirs.model.encoder(inputs_embeds=vectors, attention_mask=mask)
             encoded.last_hidden_state = encoded.last_hidden_state[:, 1:]
-            options = {"num_beams": 5, "early_stopping": True, "max_new_tokens": run.search.limit(source.shape[1])}
-            found["theirs"] += spell(
-                run, theirs.generate(encoder_outputs=encoded, attention_mask=mask[:, 1:], **options)
-            )
+            options = {"num_beams": 5, "max_new_tokens": run.search.limit(source.shape[1]), **STOPPING[stopping]}
+            written = theirs.generate(encoder_outputs=encoded, attention_mask=mask[:, 1:], **options)
+            found[stopping] += spell(run, written)
 
-    works = {f"generate, {size} at once": lambda _, size=size: generate(size) for size in GENERATE_BATCHES}
+    works = {
+        f"generate, {stopping}, {size} at once": lambda _, size=size, stopping=stopping: generate(size, stopping)
+        for stopping in STOPPING
+        for size in GENERATE_BATCHES
+    }
     times = in_turns(works | {"ours": lambda _: found.update(ours=run.predict(sentences, beam=5))}, rounds=2)
     for name, each in times.items():
         print(f"{name}: {median(each):.1f} s, {ratio(times, name, 'ours'):.2f} x ours")
-    print(f"{sum(a == b for a, b in zip(*found.values(), strict=True))} of {len(sentences)} translations are the same")
+    for stopping in STOPPING:
+        same = sum(a == b for a, b in zip(found["ours"], found[stopping], strict=True))
+        print(f"{stopping}: {same} of {len(sentences)} translations are the same as ours")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import site
 import sys
 import sysconfig
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -167,7 +167,7 @@ def _imports(name: str, path: Path, text: bytes) -> set[str]:
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     names: set[str] = set()
     with suppress(SyntaxError):  # A file that is being edited.
-        for node in ast.walk(ast.parse(text)):
+        for node in _statements(ast.parse(text)):
             if isinstance(node, ast.Import):
                 names.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
@@ -175,6 +175,14 @@ def _imports(name: str, path: Path, text: bytes) -> set[str]:
                     module = resolve_name("." * node.level + (node.module or ""), package)
                     names.update([module, *(f"{module}.{alias.name}" for alias in node.names)])
     return names
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. Most of a file is expressions, which hold no import."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
 
 
 def _hash_file(path: Path) -> str:

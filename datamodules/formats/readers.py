@@ -251,7 +251,8 @@ def _cell(cells: Sequence[str], column: int | None) -> str:
 
 
 def parse_scan_line(line: str, origin: str = "an example") -> Example:
-    return Example.from_text(*scan_sides(line, origin), origin=origin)
+    source, target = scan_sides(line, origin)
+    return Example.from_text(source, target, origin=origin)
 
 
 def scan_sides(line: str, origin: str) -> list[str]:

@@ -58,7 +58,7 @@ class Analysis:
 
     def _untuned(self, name: str) -> str:
         """If a sample of this set chose a setting or a checkpoint, the rest of it."""
-        choosers = {grid.select_on for grid in self.comparison.grids}
+        choosers: set[str | None] = {grid.select_on for grid in self.comparison.grids}
         choosers |= {selecting_set(run.config) for run in self.comparison.finished}
         return rest_of(name) if sample_of(name) in choosers and rest_of(name) in self.sets else name
 

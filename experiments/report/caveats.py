@@ -8,7 +8,6 @@ from metacomp.core.code import NOT_RECORDED, CodeVersions, with_versions
 from metacomp.core.errors import listed
 from metacomp.experiments.config.composing import flatten
 from metacomp.experiments.config.identity import differences, method_identity
-from metacomp.experiments.config.upgrades import has_faulty_beam, has_faulty_execution
 from metacomp.experiments.report.runs import Comparison, StoredRun
 from metacomp.experiments.runs.folder import RunFolder
 
@@ -88,7 +87,7 @@ def _scoring(comparison: Comparison) -> Iterator[str]:
         settings = [method_identity(run.config) for run in method.finished]
         if changes := [change for each in settings for change in differences(settings[0], each)]:
             yield f"The runs of {method.name} have different settings ({changes[0]}). Run the study again."
-        if any(has_faulty_beam(run.result, run.config) or has_faulty_execution(run.result) for run in method.finished):
+        if any(run.has_faulty_scores for run in method.finished):
             yield (
                 f"{method.name} was scored by a faulty beam search or execution accuracy of an earlier release. "
                 "Repeat its command, which scores it again without training."

@@ -9,6 +9,7 @@ import numpy as np
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.words import Words
+from metacomp.datamodules.example import Example
 from metacomp.experiments.config.metrics import build_metrics
 from metacomp.experiments.report.runs import Group, StoredRun
 from metacomp.experiments.runs.trained_on import ORIGINS, TrainedOn
@@ -30,10 +31,10 @@ class Leak:
 
 def find_leak(methods: Sequence[Group], set_name: str) -> Leak:
     scored = [(method, run) for method in methods for run in method.finished if set_name in run.result["metrics"]]
-    examples_by_checksum = {}
+    examples_by_checksum: dict[str | None, Sequence[Example]] = {}
     sources: dict[str, set[Words]] = {origin: set() for origin in ORIGINS}
     names: dict[str, dict[str, None]] = {origin: {} for origin in ORIGINS}
-    not_known_for = {}
+    not_known_for: dict[str, None] = {}
     for method, run in scored:
         checksum = run.result["data"].get(set_name)
         examples = examples_by_checksum.get(checksum) or run.scored_set(set_name).examples
@@ -73,6 +74,7 @@ def measure_again(run: StoredRun, set_name: str, metric_name: str, is_kept: np.n
     with suppress(MetacompError, KeyError):
         metric = build_metrics({metric_name: run.config["metric"][metric_name]})[metric_name]
         if not (metric.needs_database or metric.needs_losses):
-            examples, predictions = (list(compress(each, is_kept)) for each in (stored.examples, stored.predictions))
+            examples = list(compress(stored.examples, is_kept))
+            predictions = list(compress(stored.predictions, is_kept))
             return metric.measure(PredictedSet(examples, predictions)).score
     return None

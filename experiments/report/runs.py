@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from metacomp.experiments.config.composing import Config
+from metacomp.experiments.config.upgrades import has_faulty_beam, has_faulty_execution
 from metacomp.experiments.runs.cost import Cost, cost_of
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.scoring.base import Verdict
@@ -23,6 +24,8 @@ class StoredRun:
     result: dict[str, Any]
     """Empty unless the run is finished."""
     failure: str | None
+    has_faulty_scores: bool = False
+    """Whether a fault that has been fixed since touched its stored scores."""
     computed_verdicts: dict[str, dict[str, Sequence[Verdict]]] = field(default_factory=dict)
     """By set, then by metric."""
 
@@ -32,7 +35,8 @@ class StoredRun:
         config, failure = folder.config() or {}, folder.failure()
         # A run that failed to be scored again still holds its earlier result, which is not the one asked for.
         result = {} if failure else folder.result() or {}
-        return cls(folder, config.get("seed", seed), config, result, failure)
+        is_faulty = bool(result and config) and (has_faulty_beam(result, config) or has_faulty_execution(result))
+        return cls(folder, config.get("seed", seed), config, result, failure, is_faulty)
 
     @property
     def cost(self) -> Cost:

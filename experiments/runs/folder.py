@@ -153,7 +153,8 @@ class RunFolder:
     def write_scored_sets(self, scored: Mapping[str, ScoredSet]) -> None:
         for name, each in scored.items():
             write_text(self.path / "predictions" / f"{name}.tsv", predictions_table(each.examples, each.predictions))
-            content = {"predictions": digest(each.predictions), "verdicts": each.verdicts, "subsets": each.subsets}
+            content: dict[str, Any] = {"verdicts": each.verdicts, "subsets": each.subsets}
+            content["predictions"] = digest(each.predictions)
             if written := _written_otherwise(each):
                 content["written"] = written
             write_text(self.path / "verdicts" / f"{name}.json", json.dumps(with_checksum(FORMAT, content)) + "\n")

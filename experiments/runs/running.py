@@ -124,7 +124,8 @@ def _own_folder(run: Run, job: Job | None) -> Iterator[None]:
 
 
 def _train_and_score(run: Run, prepared: PreparedNetwork | PreparedPredictor, gpu: int | None, job: Job | None) -> None:
-    record = updated_record(run, model_runs=True) | {"threads": torch.get_num_threads()}
+    record = updated_record(run, model_runs=True)
+    record["threads"] = torch.get_num_threads()
     run.folder.write_config(run.config)
     run.folder.write("run.json", record)
     if not run.folder.has_model:

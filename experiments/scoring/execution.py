@@ -56,7 +56,9 @@ def compare_by_execution(
     Where the target itself fails to run, only the same words count.
     """
     padding = [is_padded(string) for target in targets for string in strings_of(target)]
-    most_are_padded = 2 * sum(padding) >= len(padding)
+    most_are_padded = 2 * sum(padding) > len(padding)
+    if not padding:  # Then only the predictions may be cut into words.
+        most_are_padded = all(without_padding(target) == target for target in targets)
     right, counts = [], {"targets_failing": 0, "targets_empty": 0}
     with closing(connect(database)) as connection:
         rows_of = cache(lambda query: execute(connection, query))

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 from typing import get_args
 
 import pytest
@@ -121,6 +122,7 @@ def server(tmp_path, monkeypatch):
     source = {"url": f"http://127.0.0.1:{http.server_port}/f", "sha256": hashlib.sha256(b"right").hexdigest()}
     monkeypatch.setattr(store_module, "sources", lambda: {"set/f": source})
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     yield served / "f"
     http.shutdown()
     http.server_close()
@@ -137,6 +139,11 @@ def test_downloads(server, tmp_path):
     assert store.read("set/f") == b"right"
     server.unlink()
     assert store.read("set/f") == b"right"
+
+
+def test_a_download_is_tried_again(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: server.write_bytes(b"right"))
+    assert BenchmarkStore(None, tmp_path).read("set/f") == b"right"
 
 
 def test_local_files_are_checked_too(server, tmp_path):

@@ -2,6 +2,7 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
 from contextlib import suppress
 
@@ -230,3 +231,45 @@ def test_other_kinds_of_first_column_that_are_no_source(read, first):
 
 def test_under_a_declared_header_usual_names_are_examples(read):
     assert [each[:2] for each in read(b"a\tb\nup\tdown\nin\tout\n", header=True)] == [("up", "down"), ("in", "out")]
+
+
+@pytest.mark.parametrize(
+    ("header", "layout", "columns"),
+    [
+        ("id,split,question,sql", {"source": "question"}, (2, 3)),
+        ("id,split,question,sql", {"target": "sql"}, (2, 3)),
+        ("id,split,question,sql", {"header": True}, (2, 3)),
+        ("question,db_id,query", {}, (0, 2)),
+        ("question,db_id,query", {"source": 1}, (0, 2)),
+        ("a,b", {"source": "b"}, (1, 0)),
+        ("source,target", {"source": "target"}, (1, 0)),
+        ("a,kind,b", {"source": "a", "case": "kind"}, (0, 2)),
+        ("id,split,question,gold", {"source": "question"}, None),
+        ("id,question,answer,sql", {"source": "question"}, None),
+        ("a,b,c", {"header": True}, None),
+        ("a,b,c", {"target": "c"}, None),
+    ],
+)
+def test_a_column_is_never_guessed_among_several(read, header, layout, columns):
+    cells = [f"cell {number}" for number in range(header.count(",") + 1)]
+    table = f"{header}\n{','.join(cells)}\n"
+    if columns:
+        assert read(table, **layout) == [tuple(cells[column] for column in columns)]
+    else:
+        with pytest.raises(MetacompError, match=r"line 1: cannot tell which column.*layout\.source"):
+            read(table, **layout)
+
+
+def test_without_a_header_a_column_of_labels_is_no_target(read):
+    with pytest.raises(MetacompError, match="column 2 would be the target, but looks like ids or labels"):
+        read("".join(f"{source}\tshop\t{target}\n" for source, target in ROWS))
+    assert read("".join(f"{source}\t{target}\tshop\n" for source, target in ROWS)) == ROWS
+
+
+@pytest.mark.parametrize(("name", "indent", "copies"), [("a.json", 4, 1), ("a.json", None, 200), ("a.txt", 1, 1)])
+def test_a_json_array_with_nested_keys(read, name, indent, copies):
+    records = [{"id": 1, "translation": {"en": source, "fr": target}} for source, target in ROWS * copies]
+    text = "\ufeff" + json.dumps(records, indent=indent).replace("\n", "\r\n")
+    assert read(text, name, source="translation.en", target="translation.fr") == ROWS * copies
+    with pytest.raises(MetacompError, match=r"item 1: there is no key 'source'.*'translation\.en'"):
+        read(text, name)

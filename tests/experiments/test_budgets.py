@@ -15,7 +15,9 @@ from support import ROOT, TINY, result, weights
 from metacomp.core.errors import MetacompError
 from metacomp.experiments.api import Learner, load_results, load_run
 from metacomp.experiments.runs import fit, running
+from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.pace import Pace
+from metacomp.experiments.study.protocol import Study
 from metacomp.experiments.study.spec import load_spec
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -232,3 +234,110 @@ def test_tensorboard_gets_the_curves_and_the_scores(cli, toy):
         [scores["metrics"]["dev"]["exact_match"]]
     )
     assert events.Scalars("final/test/exact_match")[0].value == pytest.approx(scores["metrics"]["test"]["exact_match"])
+
+
+@pytest.mark.parametrize(
+    ("scores", "warmup", "steps"),
+    [
+        ([0, 0, 0, 0.1, 0, 0, 0.3, 0.2, 0.2], 0, 9),  # Always giving one of dev's ten targets scores 0.1.
+        ([0.5, 0.2, 0.2, 0.2, 0.2, 0.2], 4, 6),
+        ([1, 1, 1], 0, 3),
+    ],
+)
+def test_patience_waits_for_the_warm_up_and_for_some_learning(cli, toy, monkeypatch, scores, warmup, steps):
+    scores = iter(scores)
+    monkeypatch.setattr(fit, "dev_score", lambda *_: next(scores))
+    patience = "trainer.patience=2", "evaluation.every_steps=1", f"optimizer.warmup_steps={warmup}"
+    cli(*toy, "objective=supervised", *patience, "output_dir=run")
+    assert result("run")["steps"] == steps
+
+
+def test_the_plateau_schedule_waits_for_some_learning_too(cli, toy, monkeypatch):
+    scores = iter([0, 0, 0, 0.5, 0.5, 0.5])
+    monkeypatch.setattr(fit, "dev_score", lambda *_: next(scores))
+    plateau = "optimizer=plateau", "optimizer.plateau_patience=0", "evaluation.every_steps=1", "trainer.log_every=1"
+    cli(*toy, "objective=supervised", *plateau, "trainer.max_steps=6", "output_dir=run")
+    assert [row["lr"] for row in RunFolder(Path("run")).curves()] == [0.03] * 5 + [0.015]
+
+
+def test_one_budget_that_is_not_spent_is_no_equal_budget(cli, toy, monkeypatch):
+    monkeypatch.setattr(fit, "dev_score", lambda *_: 0.5)
+    shared = [*UNLIMITED, "objective=supervised", "evaluation.every_steps=1"]
+    write_spec(overrides=shared, budget={"examples": 96}, methods={"A": {"overrides": ["trainer.patience=1"]}, "B": {}})
+    assert "(A: 32 examples, 96 passes; B: 96 examples, 288 passes). A stopped early." in cli(*STUDY).err
+
+
+OBJECTIVES = """
+class Exact(Maml):
+    def __call__(self, *arguments): return super().__call__(*arguments)
+class Thrice(Maml):
+    def __call__(self, theta, train, test):
+        for _ in range(3):
+            loss, gradient = train.value_and_gradient(theta)
+        return Outcome(gradient, loss, test.value(theta))
+class Stated(Thrice):
+    def passes(self, accumulates): return 20
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "each"),
+    [
+        ("Exact", [], 12),
+        ("Exact", ["batch.size=8", "batch.accumulate=2"], 15),
+        ("Exact", ["objective.gradient=finite_difference"], 9),
+        ("Thrice", [], 10),
+        ("Stated", [], 20),
+    ],
+)
+def test_a_users_objective_costs_what_it_evaluates(cli, toy, own, name, words, each):
+    own("mine", OBJECTIVES)
+    cli(*UNLIMITED, f"objective._target_=mine.{name}", *words, "trainer.max_passes=960", "output_dir=run")
+    steps = 960 // (16 * each)
+    assert (result("run")["steps"], result("run")["cost"]["passes"]) == (steps, steps * 16 * each)
+
+
+def entries(**spec):
+    write_spec(tuning_seeds=[0], **spec)
+    found = Study(load_spec("s.yaml", {}), Path("s")).entries
+    return {entry.method: [candidate.settings for candidate in entry.candidates] for entry in found}
+
+
+@pytest.mark.parametrize(
+    ("key", "high", "kind"),
+    [
+        *((key, 1, float) for key in ("kernel.neighbour_share", "model.dropout", "optimizer.weight_decay")),
+        *((key, 90, int) for key in ("optimizer.warmup_steps", "model.hidden", "kernel.tie_seed")),
+        ("optimizer.clip_norm", 5, float),
+    ],
+)
+def test_a_range_draws_what_its_setting_takes(cli, toy, key, high, kind):
+    values = [point[key] for point in entries(trials=5, ranges={key: {"low": 0, "high": high}}, methods={"A": {}})["A"]]
+    assert len(set(values)) == 5
+    assert {type(value) for value in values} == {kind}
+
+
+def test_what_a_method_ignores_is_no_tuning(cli, toy):
+    methods = {
+        "Plain": {"overrides": ["objective=supervised"]},
+        "Uniform": {"overrides": ["kernel=uniform"]},
+        "Near": {},
+        "Grammar": {"overrides": ["model=grammar"]},
+    }
+    grid = {"kernel.temperature": [1, 2, 3], "model.dropout": [0.1, 0.2]}
+    found = entries(overrides=[*UNLIMITED, "model.copy=true"], grid=grid, methods=methods)
+    assert found["Plain"] == found["Uniform"] == [{"model.dropout": 0.1}, {"model.dropout": 0.2}]
+    assert len(found["Near"]) == 6
+    assert found["Grammar"] == [{}]
+
+
+def test_a_fault_in_a_study_names_its_method(cli, toy):
+    write_spec(methods={"A": {}, "Grammar": {"overrides": ["model=grammar", "model.copy=true"]}})
+    cli(*STUDY, fails="In the method Grammar: model.copy is not a setting")
+
+
+def test_an_augmenter_with_no_examples_fails_its_own_runs_alone(cli, toy):
+    methods = {"A": {}, "Geca": {"overrides": ["augment=geca"], "grid": {"augment.max_length": [1, 2]}}}
+    write_spec(overrides=[*TINY, "trainer.max_steps=1"], tuning_seeds=[0], methods=methods)
+    assert "runs to do" in cli(*STUDY, "dry_run=true", fails="Geca augment.max_length=1 would fail").out
+    assert "A scores" in cli(*STUDY, fails="Geca found no new example").out

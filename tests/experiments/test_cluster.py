@@ -13,6 +13,7 @@ from submitit.core.utils import UncompletedJobError
 from support import PROGRAM, TINY, result
 
 from metacomp.core.errors import MetacompError
+from metacomp.experiments.api import run_study
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.runs import running
@@ -73,7 +74,13 @@ def test_a_task_that_sees_only_its_own_gpu(setenv, monkeypatch):
     assert lightning_hardware(trainer)["devices"] == [1]
 
 
-@pytest.mark.parametrize("error", [UncompletedJobError("timed out"), MemoryError(), OSError("No space left")])
+@pytest.mark.parametrize(
+    "error",
+    [
+        *(UncompletedJobError("timed out"), MemoryError(), OSError("No space left")),
+        *(RuntimeError("CUDA error: an illegal memory access"), MetacompError("This run needs 1 CUDA GPU(s)")),
+    ],
+)
 def test_a_tuning_run_that_is_cut_short_stops_the_choice(cli, toy, no_figures, monkeypatch, error):
     methods = {"M": {"overrides": ["objective=supervised"], "grid": {"optimizer.lr": [1e-6, 0.03]}}}
     spec = {"overrides": TINY, "tuning_seeds": [0], "test_seeds": [5], "methods": methods}
@@ -87,7 +94,8 @@ def test_a_tuning_run_that_is_cut_short_stops_the_choice(cli, toy, no_figures, m
 
     with monkeypatch.context() as patch:
         patch.setattr(running, "fit_network", cut_short_if_good)
-        cli("study", "study=s.yaml", "output_dir=s", fails="no choice is made yet")
+        with pytest.raises(MetacompError, match="no choice is made yet"):
+            run_study("s.yaml", "output_dir=s")
     assert not Path("s/test").exists()
     cli("study", "study=s.yaml", "output_dir=s")
     assert json.loads(Path("s/study.json").read_text())["entries"][0]["chosen"] == {"optimizer.lr": 0.03}

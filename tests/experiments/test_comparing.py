@@ -172,3 +172,60 @@ def test_a_stretch_that_is_off_by_one_line_is_refused(tmp_path):
     (tmp_path / "p.txt").write_text("\n".join(map(str, [*range(50), *range(51, 80), 79, *range(80, 200)])))
     with pytest.raises(MetacompError, match="line 70: the predictions up to here"):
         read_predictions(tmp_path / "p.txt", examples, "test")
+
+
+RIGHT = [example.texts()[1] for example in EXAMPLES]
+ANSWERS = [example.texts()[:2] for example in EXAMPLES]
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("p.txt", [f"IN: {source} OUT: {guess}" for source, guess in ANSWERS]),
+        ("p.txt", [json.dumps({"source": source, "prediction": guess}) for source, guess in ANSWERS]),
+        ("p.json", [json.dumps([{"prediction": guess} for guess in RIGHT])]),
+        ("p.jsonl", [json.dumps({"prediction": [guess, "g"]}) for guess in RIGHT]),
+        ("p.jsonl", [json.dumps({"prediction": [guess.split(), ["g"]]}) for guess in RIGHT]),
+        ("p.jsonl", [json.dumps({"id": row, "prediction": RIGHT[row]}) for row in (0, 1, 2, 3, 4, 7, 6, 5)]),
+        ("p.tsv", ["ID\tprediction", *(f"{row + 1}\t{RIGHT[row]}" for row in reversed(range(8)))]),
+        ("p.tsv", ["\tsource\tprediction", *("\t".join([str(row), *ANSWERS[row]]) for row in reversed(range(8)))]),
+    ],
+    ids=range(8),
+)
+def test_right_predictions_are_right_in_every_form(tmp_path, name, lines):
+    (tmp_path / name).write_text("\n".join(lines) + "\n")
+    assert read_predictions(tmp_path / name, EXAMPLES, "test") == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([f'{source},"g"' for source, _ in ANSWERS], "holds the source, and the file has no header"),
+        ([f"{row};g" for row in range(8)], "holds a row number"),
+        ([f"{guess} [-0.25]" for guess in RIGHT], "more than the right answer"),
+        ([json.dumps([guess, "g"]) for guess in RIGHT], "n-best list"),
+        (["prediction", *(f"{guess} ||| g" for guess in RIGHT)], "n-best list"),
+        (["id\tprediction", *(f"q{row}\t{guess}" for row, guess in enumerate(RIGHT))], "the order is not known"),
+        (["id\tprediction", *(f"{row // 2}\t{guess}" for row, guess in enumerate(RIGHT))], "each once"),
+        (["id,prediction", *(f"{row},{guess}" for row, guess in enumerate(RIGHT))], "more cells than the header"),
+    ],
+    ids=range(8),
+)
+def test_a_form_that_would_score_nothing_is_named(tmp_path, lines, message):
+    (tmp_path / "p.txt").write_text("\n".join(lines) + "\n")
+    with pytest.raises(MetacompError, match=message):
+        read_predictions(tmp_path / "p.txt", EXAMPLES, "test")
+
+
+@pytest.mark.parametrize("first", ["pred", "pred , x", "f ( x , pred , y )", '{"a": 1}', "IN: a OUT: b"])
+def test_a_plain_file_may_start_like_something_else(tmp_path, first):
+    targets = [first, *RIGHT[1:]]
+    (tmp_path / "p.txt").write_text("\n".join(targets) + "\n")
+    assert read_predictions(tmp_path / "p.txt", [Example.from_text("s", each) for each in targets], "test") == targets
+
+
+def test_the_baseline_of_a_sweep_has_the_default_value(cli):
+    for beam in 5, 1, 3:
+        write_run(Path(f"runs/{-beam}"), resolve(["dataset=cogs", f"search.beam={beam}"]), 5, 3)
+    cli("report", "runs=runs")
+    assert [row["Method"] for row in rows(Path("runs/report"), "results")] == [f"search.beam={n}" for n in (1, 3, 5)]

@@ -3,17 +3,20 @@
 import importlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
 import pytest
 import yaml
-from support import TINY, result
+from support import ROOT, TINY, commands, result
 
 from metacomp.core.code import hash_code
+from metacomp.experiments.api import Geca, LevenshteinKernel, find_neighbours
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -181,3 +184,45 @@ class Mine(Base):
         return hash_code([notebook.Mine])
 
     assert (hash_of(cell) == hash_of(cell.replace(*edit))) == (edit == ("", ""))
+
+
+@pytest.mark.parametrize("is_clone", [True, False])
+def test_an_edit_to_a_clone_counts_and_an_upgrade_does_not(cli, toy, is_clone):
+    for name in ".dev", "conf", "core", "datamodules", "experiments", "kernels", "lightning_modules":
+        shutil.copytree(ROOT / name, Path("copy", name), symlinks=True)
+    for name in ["run.py", "pyproject.toml"] if is_clone else ["run.py"]:
+        shutil.copy(ROOT / name, "copy")
+
+    def train(*words):
+        command = [sys.executable, "copy/run.py", *toy, "objective=supervised", "trainer.max_steps=1", *words]
+        return subprocess.run(command, capture_output=True, text=True).stderr
+
+    def edit(name):
+        Path("copy", name).write_text(Path("copy", name).read_text() + "EDITED = 1\n")
+
+    train()
+    for name in "lightning_modules/optimisation.py", "experiments/report/verdict.py", "kernels/tree_edit.py":
+        edit(name)
+    if is_clone:
+        assert "Your module metacomp.lightning_modules.optimisation has changed" in train()
+        train("seed=1")
+        assert "different code: metacomp.lightning_modules.optimisation has 2" in cli("report", "runs=runs").err
+    else:
+        assert "complete already" in train()
+
+
+def test_an_edit_to_a_clones_kernel_or_augmenter_rebuilds_its_cache(tmp_path, monkeypatch):
+    examples = commands(5)
+
+    def results():
+        return find_neighbours(examples, LevenshteinKernel(), 1, cache_dir=tmp_path).scores.max(), Geca()(
+            examples, tmp_path
+        )
+
+    before = results()
+    monkeypatch.setattr(LevenshteinKernel, "scorer", lambda self, items: lambda rows: np.full((len(rows), 5), 7))
+    monkeypatch.setattr(Geca, "generate", lambda self, examples: examples[:1])
+    assert results() == before
+    monkeypatch.setattr("metacomp.core.code._snapshots", {})
+    monkeypatch.setattr("metacomp.core.code._hash_file", lambda path: "edited")
+    assert results() == (7, examples[:1])

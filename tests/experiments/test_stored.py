@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, result
+import torch
+from support import ROOT, flat, result, weights
 
 from metacomp.experiments.api import load_run
 from metacomp.experiments.config.composing import resolve
@@ -104,3 +105,51 @@ def test_stored_grammars_columns_and_outside_predictions(cli, no_figures, no_tra
     Path("network/result.json").unlink()  # Scoring it again reads the augmenter's cache.
     cli(*commands["network"].split())
     assert "Other scores 75.0%" in cli("report", "runs=outside").out
+
+
+@pytest.fixture
+def with_faults(cli, no_figures):
+    """The commands of runs that release 0.2.0 stored, in the working folder."""
+    shutil.copytree(ROOT / "tests/stored/v1_faults", ".", dirs_exist_ok=True)
+    return {name: words.split() for name, words in json.loads(Path("commands.json").read_text()).items()}
+
+
+def test_a_stored_model_with_an_output_layer_of_its_own_predicts_as_it_did(with_faults):
+    assert result("untied")["metrics"]["dev"]["exact_match"] > 0.5
+    pairs = RunFolder(Path("untied")).predictions("dev")
+    assert load_run("untied").predict([example.texts()[0] for example, _ in pairs]) == [guess for _, guess in pairs]
+
+
+def test_stored_scores_of_the_faulty_beam_are_made_again(cli, with_faults, no_training):
+    no_training()
+    assert result("beam")["metrics"]["dev"]["exact_match"] < 0.9
+    assert "faulty beam search" in cli("report", "runs=beam").err
+    cli(*with_faults["beam"])
+    assert result("beam")["metrics"]["dev"]["exact_match"] == 1
+    assert "complete already" in cli(*with_faults["beam"]).err
+
+
+def test_a_stored_run_resumes_with_the_ties_that_it_began_with(cli, with_faults):
+    words, [folder] = with_faults["stopped"], Path("runs").iterdir()
+    cli(*words, "kernel.tie_seed=0", f"output_dir={folder}", fails="kernel.tie_seed was not set, now 0")
+    assert "Resuming from step 2" in cli(*words).err
+    assert "complete already" in cli(*words, f"output_dir={folder}").err
+    assert "Using the weights" in cli("-m", *words, "search.beam=1,2").err
+    cli(*words, "kernel.tie_seed=null", "kernel.filler=true", "output_dir=as_before")
+    cli(*words, "output_dir=today")
+    torch.testing.assert_close(weights(folder), weights("as_before"), rtol=1e-3, atol=1e-3)  # Another CPU began it.
+    assert (flat(weights(folder)) - flat(weights("today"))).abs().max() > 0.01
+    assert load_run("today").config["kernel"].items() >= {"tie_seed": 0, "filler": False}.items()
+    cli(*words, "output_dir=as_before", fails="other settings")  # Those were set, and are no old default.
+
+
+def test_a_new_seed_of_a_stored_study_has_the_studys_ties(cli, run):
+    cli(*STUDY, "study.test_seeds=[5,6]")
+    kernels = [RunFolder(path).config()["kernel"] for path in Path("study/test").iterdir()]
+    assert [(kernel["tie_seed"], kernel["filler"]) for kernel in kernels] == [(None, True)] * 2
+
+
+def test_a_stored_record_of_what_was_trained_on(cli, no_figures):
+    shutil.copytree(ROOT / "tests/stored/v1_trained_on", "run")
+    assert "1 of its 2 sources were trained on" in cli("report", "runs=run").out
+    assert [example.written_target() for example, _ in RunFolder(Path("run")).predictions("test")] == ["'a  b'", "c"]

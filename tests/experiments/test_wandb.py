@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 import yaml
@@ -108,3 +109,12 @@ def test_the_users_choice_to_stay_offline_wins(cli, toy, monkeypatch, by):
     subprocess.run([*PROGRAM, *words], check=True, capture_output=True)  # wandb reads its settings once in a process.
     [(run, *_)] = read("run")
     assert run.run_id == json.loads(Path("run/run.json").read_text())["id"] + "b"
+
+
+@pytest.mark.parametrize("failing", ["log", "finish"])
+def test_a_failure_of_wandb_loses_no_result(cli, toy, monkeypatch, failing):
+    run = MagicMock(**{f"{failing}.side_effect": ConnectionError("no service")})
+    monkeypatch.setattr("wandb.init", init := MagicMock(return_value=run))
+    assert "The logger failed (no service)" in cli(*toy, *OFFLINE, "trainer.max_steps=1", "output_dir=run").err
+    assert result("run")["steps"] == 1
+    assert init.call_args.kwargs["settings"].finish_timeout > 0

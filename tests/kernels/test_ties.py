@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pydantic import ValidationError
 
 from metacomp.datamodules.targets.trees import target_tree
 from metacomp.experiments.api import (
@@ -64,19 +63,31 @@ def drawn(tmp_path, row, **settings):
     return set(pool.similar(np.full(300, row), np.random.default_rng(0)).tolist())
 
 
-def test_without_filler_only_related_examples_are_neighbours(tmp_path):
-    assert drawn(tmp_path, 3) == {4, 0, 1}
-    assert drawn(tmp_path, 3, filler=False) == {4}
-    assert drawn(tmp_path, 5) == {0, 1, 2}
-    assert drawn(tmp_path, 5, filler=False) == set(range(6))  # With no neighbour, partners are uniform.
-    assert drawn(tmp_path, 3, filler=False, similarity=LevenshteinKernel()) == {4, 0, 1}  # A distance has no filler.
-    assert len(set().union(*(drawn(tmp_path, 5, tie_seed=seed) for seed in range(5)))) == 5
+def test_by_default_only_related_examples_are_neighbours(tmp_path):
+    assert drawn(tmp_path, 3) == {4}
+    assert drawn(tmp_path, 5) == set(range(6))  # With no neighbour, partners are uniform.
+    assert len(drawn(tmp_path, 3, similarity=LevenshteinKernel())) == 3  # A distance has no filler.
+    assert drawn(tmp_path, 3, filler=True, tie_seed=None) == {4, 0, 1}
+    assert drawn(tmp_path, 5, filler=True, tie_seed=None) == {0, 1, 2}
+    assert len(set().union(*(drawn(tmp_path, 5, filler=True, tie_seed=seed) for seed in range(5)))) == 5
 
 
-def test_a_users_kernel_must_say_what_filler_is():
-    class Mine(Kernel):
-        def similarity(self, a, b):
-            return 0
+class SharedWords(Kernel):
+    def similarity(self, a, b):
+        return len(set(a) & set(b))
 
-    with pytest.raises(ValidationError, match="Give Mine `unrelated"):
-        Partners(similarity=Mine(), filler=False)
+
+class LikeLength(Kernel):
+    def similarity(self, a, b):
+        return -abs(len(a) - len(b))
+
+
+def test_a_users_kernel_has_no_filler_either(tmp_path):
+    assert drawn(tmp_path, 3, similarity=SharedWords()) == {4}
+    assert drawn(tmp_path, 0, similarity=LikeLength()) == {1, 2, 5}  # For a distance, 0 is the nearest.
+
+
+def test_find_neighbours_has_the_same_defaults(tmp_path):
+    assert find_neighbours(ALL_TIED, LikeLength(), 30, cache_dir=tmp_path).ids.max() == SIZE - 1
+    assert (find_neighbours(ALL_TIED, StringKernel(), 30, cache_dir=tmp_path).ids == -1).all()
+    assert (find_neighbours(ALL_TIED, StringKernel(), 30, cache_dir=tmp_path, filler=True).ids >= 0).all()

@@ -1,4 +1,5 @@
 import random
+import resource
 
 import pytest
 import torch
@@ -43,3 +44,14 @@ def test_a_damaged_checkpoint_gives_its_true_step_or_none(tmp_path):
         path.write_bytes(damaged)
         steps.add(checkpoints.saved_step(path))
     assert steps == {0, 1234}
+
+
+def test_a_full_disk_is_an_error_of_the_system(tmp_path):
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, hard))
+    try:
+        with pytest.raises(OSError, match="File too large"):
+            checkpoints.save({"state_dict": {"w": torch.zeros(10**6)}}, tmp_path / "a.ckpt")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+    assert not list(tmp_path.iterdir())

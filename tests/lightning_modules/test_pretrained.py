@@ -1,16 +1,22 @@
 """Tiny models with random weights, so that nothing is downloaded. The oracle is each library model's own loss."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
 from support import flat, result
+from tokenizers import Tokenizer, normalizers
 from tokenizers.pre_tokenizers import ByteLevel
 
 from metacomp.datamodules.batching.datamodule import Batching, PairedDataModule
 from metacomp.datamodules.example import Example
+from metacomp.datamodules.segmenters import SpellingPieces
+from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.api import load_run
 from metacomp.lightning_modules.batch_loss import add
 from metacomp.lightning_modules.decoding.network import Network
@@ -19,7 +25,7 @@ from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models.pretrained import Pretrained
 from metacomp.lightning_modules.objectives import Maml
 
-KINDS = ["t5", "byt5", "bart", "gpt2"]
+KINDS = ["t5", "flan", "byt5", "bart", "gpt2"]
 POSITIONS = 40
 EXAMPLES = [Example.from_text(*pair) for pair in [("ab ba", "b"), ("a", "ab ab b"), ("b b a ab", "ba a")]]
 
@@ -28,7 +34,7 @@ def save(kind, folder):
     torch.manual_seed(0)
     shape = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}
     letters = sorted(ByteLevel.alphabet())
-    if kind == "t5":
+    if kind in ("t5", "flan"):
         pieces = ["<pad>", "</s>", "<unk>", "\u2581", *"ab", "\u2581a"]
         tokenizer = transformers.T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
         config = transformers.T5Config(vocab_size=len(pieces), **shape)
@@ -51,7 +57,10 @@ def save(kind, folder):
             vocab_size=257, n_embd=16, n_layer=2, n_head=2, n_positions=POSITIONS, initializer_range=0.3, **ends
         )
     auto = transformers.AutoModelForCausalLM if kind == "gpt2" else transformers.AutoModelForSeq2SeqLM
-    for part in tokenizer, auto.from_config(config):
+    model = auto.from_config(config)
+    if kind == "flan":  # Its config says that the output layer is the embeddings, and its weights say otherwise.
+        model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight))
+    for part in tokenizer, model:
         part.save_pretrained(folder)
     return tokenizer
 
@@ -120,10 +129,19 @@ def test_a_run_learns_characters_that_its_tokenizer_lacks_and_needs_only_its_fol
     Path("train.tsv").write_text("a\ta <= b\nb\t{é}}\n")
     data = "dataset=files", "dataset.train=train.tsv", "dataset.dev=train.tsv", "objective=supervised", "batch.size=8"
     training = "optimizer.lr=0.02", "trainer.max_steps=150", "evaluation.every_steps=150", "trainer=cpu"
-    cli(*data, *training, "model=pretrained", "model.name=model", "output_dir=run")
+    cli(
+        *data,
+        *training,
+        "model=pretrained",
+        "model.name=model",
+        "evaluation.metrics=[exact_match,loss]",
+        "output_dir=run",
+    )
     assert result("run")["metrics"]["dev"]["exact_match"] == 1
     shutil.rmtree("model")
     assert load_run("run").predict(["b", "a"]) == ["{é}}", "a <= b"]
+    loaded = json.loads(cli("evaluate", "run=run", "format=json").out)["dev"]["loss"]
+    assert loaded == pytest.approx(result("run")["metrics"]["dev"]["loss"], rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["bart", "gpt2"])
@@ -136,3 +154,52 @@ def test_nothing_passes_the_models_positions(cli, kind):
     cli(*words, "trainer.max_steps=1", "trainer=cpu", "output_dir=run")  # Untrained, it writes until it must stop.
     Path("long.txt").write_text("a" * POSITIONS)
     cli("predict", "run=run", "input=long.txt", fails="too few positions")
+
+
+def test_new_characters_leave_an_output_layer_of_its_own_as_it_was(tmp_path):
+    save("flan", tmp_path)
+    published = transformers.AutoModelForSeq2SeqLM.from_pretrained(tmp_path).lm_head.weight
+    vocabulary = Pretrained.own_vocabulary({"name": str(tmp_path)}).completed([Example.from_text("x", "y z")])
+    grown = Pretrained(vocabulary=vocabulary, name=str(tmp_path)).network.lm_head.weight
+    assert len(grown) == len(published) + 3
+    assert torch.equal(grown[: len(published)], published)
+
+
+def test_no_kernels_are_taken_from_the_hub(tmp_path, monkeypatch):
+    save("t5", tmp_path)
+    asked = []
+    monkeypatch.setattr(transformers.PreTrainedModel, "set_use_kernels", lambda _, use, *a, **k: asked.append(use))
+    Pretrained(vocabulary=Pretrained.own_vocabulary({"name": str(tmp_path)}), name=str(tmp_path))
+    assert asked
+    assert not any(asked)
+
+
+@pytest.fixture(scope="module", params=["t5", "gpt2"])
+def lossy(request, tmp_path_factory):
+    """A vocabulary whose tokenizer was saved with truncation, padding and a normaliser."""
+    tokenizer = Tokenizer.from_str(save(request.param, tmp_path_factory.mktemp("model")).backend_tokenizer.to_str())
+    tokenizer.enable_truncation(3)
+    tokenizer.enable_padding(length=6)
+    tokenizer.normalizer = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
+    segmenter = SpellingPieces(tokenizer.to_str().encode())
+    return Vocabulary(segmenter.pieces(), segmenter.pieces(), segmenter)
+
+
+@given(st.lists(st.sampled_from([*"ab Aé²ʰ…ﬁ猫\u2581", "</s>", "<unk>"]), min_size=1).map("".join).filter(str.strip))
+def test_every_training_target_survives_the_round_trip(lossy, text):
+    example = Example.from_text("a", text)
+    vocabulary = lossy.completed([example])
+    assert vocabulary.decode(vocabulary.encode_target(example.target)[:-1], ()) == example.target
+
+
+def test_a_normaliser_that_changes_no_target_is_kept(lossy):
+    vocabulary = lossy.completed([Example.from_text("A", "b")])
+    assert vocabulary.encode_source(("A",)) == vocabulary.encode_source(("a",))
+
+
+def test_a_target_that_cannot_be_written_is_refused(cli, monkeypatch):
+    save("t5", "model")
+    monkeypatch.setattr(SpellingPieces, "join", lambda self, tokens: ("a",))
+    Path("train.tsv").write_text("a\ta\nb\tb\n")
+    words = "dataset=files", "dataset.train=train.tsv", "dataset.dev=train.tsv", "model=pretrained", "model.name=model"
+    cli(*words, fails="train.tsv, line 2: the model's tokenizer turns the target into 'a'")

@@ -3,7 +3,8 @@ dataset:
   trees: null
   tokens: bpe
   bpe_size: 4000
-  _target_: metacomp.datamodules.translation.Multi30k
+  via: null
+  _target_: metacomp.datamodules.datasets.translation.Multi30k
   name: multi30k
   source: de
 kernel:
@@ -11,6 +12,8 @@ kernel:
   top_k: 1000
   temperature: 4.0
   neighbour_share: 0.5
+  tie_seed: null
+  filler: true
   similarity:
     _target_: metacomp.kernels.levenshtein.LevenshteinKernel
 optimizer:
@@ -30,11 +33,17 @@ optimizer:
 trainer:
   max_steps: null
   max_epochs: 6
+  max_examples: null
+  max_passes: null
+  patience: null
+  start_from: null
   accelerator: auto
   devices: 1
   num_nodes: 1
   precision: float32
-  threads: null
+  threads: 1
+  deterministic: true
+  jobs_per_gpu: 1
   log_every: 20
   save_every: 100
 batch:
@@ -61,6 +70,14 @@ evaluation:
   every_epochs: 1
   checkpoint: best
   average: 5
+metric:
+  tokenised_bleu:
+    _target_: metacomp.experiments.scoring.metrics.TokenisedBleu
+  bleu:
+    _target_: metacomp.experiments.scoring.metrics.Bleu
+    tokenizer: 13a
+  chrf:
+    _target_: metacomp.experiments.scoring.metrics.Chrf
 model:
   _target_: metacomp.lightning_modules.models.seq2seq.Seq2Seq
   hidden: 128
@@ -92,14 +109,20 @@ model:
 objective:
   _target_: metacomp.lightning_modules.objectives.Supervised
 noise:
-  _target_: metacomp.datamodules.noise.Noise
+  _target_: metacomp.datamodules.batching.noise.Noise
 augment:
-  _target_: metacomp.datamodules.geca.Augmentation
+  _target_: metacomp.datamodules.augment.base.Augmenter
+parser:
+  _target_: null
 logger:
   name: csv
+left_unset:
+- tie_seed
+- filler
 choices:
   experiment: multi30k_small
   logger: csv
+  parser: none
   augment: none
   noise: none
   kernel: levenshtein
@@ -108,6 +131,8 @@ choices:
   dataset: multi30k
   optimizer: polynomial
   trainer: auto
+unused:
+- kernel
 study:
   name: multi30k
   method: Supervised
