@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import cache
+from statistics import fmean
 from typing import Any
 
 from metacomp.core.errors import MetacompError
@@ -56,14 +57,12 @@ def compare_by_execution(
     Where the target itself fails to run, only the same words count.
     """
     padding = [is_padded(string) for target in targets for string in strings_of(target)]
-    most_are_padded = 2 * sum(padding) > len(padding)
-    if not padding:  # Then only the predictions may be cut into words.
-        most_are_padded = all(without_padding(target) == target for target in targets)
+    padded_share = fmean(padding) if padding else None
     right, counts = [], {"targets_failing": 0, "targets_empty": 0}
     with closing(connect(database)) as connection:
         rows_of = cache(lambda query: execute(connection, query))
         for prediction, target in zip(predictions, targets, strict=True):
-            if _is_cut_into_words(target, most_are_padded, rows_of, database):
+            if _is_cut_into_words(target, padded_share, rows_of, database):
                 prediction, target = without_padding(prediction), without_padding(target)
             wanted = rows_of(target)
             counts["targets_failing"] += wanted is None
@@ -79,12 +78,15 @@ def compare_by_execution(
 
 
 def _is_cut_into_words(
-    target: str, most_are_padded: bool, rows_of: Callable[[str], Rows | None], database: bytes
+    target: str, padded_share: float | None, rows_of: Callable[[str], Rows | None], database: bytes
 ) -> bool:
     """Whether `' Oban '` means `'Oban'`. Most targets decide, unless only the other reading finds this one's data."""
     padded = [string for string in strings_of(target) if is_padded(string)]
-    if not padded:
+    most_are_padded = padded_share is None or padded_share > 0.5
+    if without_padding(target) == target:  # Then only its prediction may be cut into words.
         return most_are_padded and not strings_of(target)
+    if not padded:  # It has a string such as `|| ' of '`, which tells nothing.
+        return padded_share == 1
     as_written, unpadded = (_holds_data(rows_of(query)) for query in (target, without_padding(target)))
     if as_written and not unpadded and all(string[1:-1].encode() in database for string in padded):
         return False

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from metacomp.datamodules.targets.trees import target_tree
 from metacomp.experiments.api import (
@@ -15,6 +17,7 @@ from metacomp.experiments.api import (
     Vocabulary,
     find_neighbours,
 )
+from metacomp.kernels.top_k import random_order
 
 SIZE = 120
 # Every two are one edit apart, on either side.
@@ -91,3 +94,8 @@ def test_find_neighbours_has_the_same_defaults(tmp_path):
     assert find_neighbours(ALL_TIED, LikeLength(), 30, cache_dir=tmp_path).ids.max() == SIZE - 1
     assert (find_neighbours(ALL_TIED, StringKernel(), 30, cache_dir=tmp_path).ids == -1).all()
     assert (find_neighbours(ALL_TIED, StringKernel(), 30, cache_dir=tmp_path, filler=True).ids >= 0).all()
+
+
+@given(st.integers(1, 3000), st.integers(0, 2**40), st.integers(0, 10**6))
+def test_the_order_of_ties_is_numpys(size, seed, row):
+    assert (random_order(size, seed, row) == np.random.default_rng([seed, row]).permutation(size)).all()
