@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -58,9 +58,9 @@ def nested_parts(part: BaseModel) -> dict[str, Any]:
     }
 
 
-def code_of(part: BaseModel) -> CodeHashes:
-    """The user's code behind a part and the parts nested in it."""
-    return hash_code(type(value) for _, value, _ in values_within(part) if isinstance(value, BaseModel))
+def code_of(part: BaseModel, others: Iterable[str] = ()) -> CodeHashes:
+    """The user's code behind a part and the parts nested in it, and these other modules."""
+    return hash_code((type(value) for _, value, _ in values_within(part) if isinstance(value, BaseModel)), others)
 
 
 def cached_json(path: Path, version: int, field: str, clone: CodeHashes, make: Callable[[], Any]) -> Any:

@@ -65,6 +65,7 @@ def hash_code(classes: Iterable[type], modules: Iterable[str] = ()) -> CodeHashe
     hashes: CodeHashes = {}
     names = set(modules)
     for cls in classes:
+        names.update(base.__module__ for base in cls.__mro__ if is_ours(base.__module__))
         if _source_file(cls.__module__):
             names.add(cls.__module__)
         elif not is_ours(cls.__module__):

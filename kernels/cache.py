@@ -27,7 +27,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, replacing, write_json
 from metacomp.core.progress import progress
 from metacomp.kernels.base import Kernel
-from metacomp.kernels.top_k import Neighbours, top_k, top_k_with_random_ties
+from metacomp.kernels.top_k import Neighbours, top_k_of_rows
 
 FORMAT = 1
 MAX_EXAMPLES = 1_000_000
@@ -65,7 +65,7 @@ def cached_neighbours(
         key.append(nested)
     if tie_seed is not None:
         key.append({"tie_seed": tie_seed})
-    cache = _CacheFolder(cache_dir / "neighbours" / digest(key)[:32], shape, code_of(kernel))
+    cache = _CacheFolder(cache_dir / "neighbours" / digest(key)[:32], shape, code_of(kernel, [__name__]))
     if cache.missing() or cache.saved_code != cache.code:
         make_cache_folder(cache.path)
         with FileLock(cache.path / "lock"):
@@ -159,17 +159,12 @@ def _build(
     score = kernel.top_scorer(items, groups, k) if tie_seed is None else kernel.tie_scorer(items, groups, k)
     rows_at_once = max(32, SCORES_AT_ONCE // size)
 
-    def best_of(rows: np.ndarray) -> Neighbours:
-        if tie_seed is None:
-            return top_k(score(rows), k, groups[rows], groups)
-        return top_k_with_random_ties(score(rows), k, rows, groups, tie_seed)
-
     def fill(start: int) -> int:
         """Compute the block that starts at this row, and return its checksum."""
         block = np.arange(start, min(start + BLOCK_ROWS, size))
         pieces = max(1, len(block) // rows_at_once)
         for rows in np.array_split(block, pieces):
-            arrays.ids[rows], arrays.scores[rows] = best_of(rows)
+            arrays.ids[rows], arrays.scores[rows] = top_k_of_rows(score(rows), k, rows, groups, tie_seed)
         return _checksum(arrays, start)
 
     pool = ThreadPoolExecutor(threads)

@@ -40,9 +40,9 @@ def top_k(
     return Neighbours(ids, np.where(found, np.take_along_axis(scores, ids, 1), np.float32(-np.inf)))
 
 
-def top_k_with_random_ties(scores: np.ndarray, k: int, rows: np.ndarray, groups: np.ndarray, seed: int) -> Neighbours:
-    """`top_k` for the scores of these rows. Each row has its own order of ties, so none favours any column."""
-    orders = np.stack([random_order(len(groups), seed, row) for row in rows])
+def top_k_of_rows(scores: np.ndarray, k: int, rows: np.ndarray, groups: np.ndarray, seed: int | None) -> Neighbours:
+    """`top_k` for the scores of these rows. With a seed, each has its own order of ties, so none favours any column."""
+    orders = None if seed is None else np.stack([random_order(len(groups), seed, row) for row in rows])
     return top_k(scores, k, groups[rows], groups, orders)
 
 

@@ -4,8 +4,10 @@ OpenMP's threads spin while they wait for each other. That is fastest when each 
 share its core, the rest spin through its absence at each operation, and a step can take a hundred times as long.
 """
 
+import os
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import psutil
@@ -14,6 +16,14 @@ import torch
 SAMPLE_SECONDS = 0.1
 SPARE_SHARE = 0.25
 """Of a core. Others may take this much unnoticed."""
+SAMPLES_OF_A_FULL_MACHINE = 10
+MOST_IDLE_TEAMS = 64
+
+_watching = threading.Lock()
+
+
+def _allowed_cores() -> Collection[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
 
 
 class _CoreMeter:
@@ -26,8 +36,7 @@ class _CoreMeter:
     def free_cores(self) -> float:
         """How many of the cores that this process may use were idle, or its own."""
         busy = psutil.cpu_percent(percpu=True)
-        allowed = self.process.cpu_affinity() if hasattr(self.process, "cpu_affinity") else range(len(busy))
-        idle = sum(100 - busy[core] for core in allowed if core < len(busy))
+        idle = sum(100 - busy[core] for core in _allowed_cores() if core < len(busy))
         return (idle + self.process.cpu_percent()) / 100
 
 
@@ -36,21 +45,27 @@ def threads_that_fit(wanted: int) -> int:
     if wanted == 1:
         return 1
     meter = _CoreMeter()
-    threading.Event().wait(SAMPLE_SECONDS)
-    free = round(meter.free_cores())
-    return wanted if 2 * free >= wanted else max(1, free)
+    for _ in range(SAMPLES_OF_A_FULL_MACHINE):  # A short burst of other work does not count.
+        time.sleep(SAMPLE_SECONDS)
+        free = round(meter.free_cores())
+        if 2 * free >= wanted:
+            return wanted
+    return max(1, free)
 
 
 @contextmanager
 def sharing_cores() -> Iterator[None]:
     """While others use the cores, let waiting threads sleep and not spin. No result changes by that."""
     threads, ended = torch.get_num_threads(), threading.Event()
-    if threads > 1:
+    is_watcher = threads > 1 and _watching.acquire(blocking=False)  # One serves the whole process.
+    if is_watcher:
         threading.Thread(target=_watch, args=(threads, ended), daemon=True).start()
     try:
         yield
     finally:
         ended.set()
+        if is_watcher:
+            _watching.release()
 
 
 def _watch(threads: int, ended: threading.Event) -> None:
@@ -78,6 +93,6 @@ def _stop_spinning(threads: int) -> threading.Event:
         torch.ones(2**17)  # Large enough to be filled in parallel.
         release.wait()
 
-    for _ in range((psutil.cpu_count() or 1) // (threads - 1)):
+    for _ in range(min(len(_allowed_cores()) // (threads - 1), MOST_IDLE_TEAMS)):
         threading.Thread(target=hold_a_team, daemon=True).start()
     return release

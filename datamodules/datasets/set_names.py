@@ -3,7 +3,9 @@
 A set named `x_dev` is a sample of `x` to tune on, and `x_rest` is the remainder of `x`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Set
+
+from metacomp.core.words import Words
 
 # Benchmarks with an in-distribution test set follow COGS in naming their generalisation set `gen`.
 MAIN_SETS = ("gen", "test")
@@ -44,3 +46,14 @@ def set_title(name: str, names: Collection[str]) -> str:
     if name == rest_of(whole) and sample_of(whole) in names:
         return f"{whole} without {set_title(sample_of(whole), names)}"
     return name
+
+
+def mostly_shared_with(chooser: str, sources: Mapping[str, Set[Words]]) -> str | None:
+    """A test set that is mostly the same as this set, so that nothing may be chosen on it."""
+    for name, tested_on in sources.items():
+        if may_select_on(name) or chooser == sample_of(name):  # Such a sample's overlap is declared by its name.
+            continue
+        shared = len(sources[chooser] & tested_on)
+        if 2 * shared > len(sources[chooser]) or (name in MAIN_SETS and 2 * shared > len(tested_on)):
+            return name
+    return None

@@ -10,6 +10,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.datamodules.example import Example
 
 FEWEST_MISPLACED = 5
+FEWEST_WITH_MORE = 2
 MOST_CHANCE = 0.2
 SHIFTS = (-2, -1, 1, 2)
 LONGEST_SHIFTED = 20
@@ -27,7 +28,7 @@ def check_no_lists(origins: Sequence[str], predictions: Sequence[str], targets: 
 
 
 def check_lines_hold_no_more(origins: Sequence[str], lines: Sequence[str], examples: Sequence[Example]) -> None:
-    """For a file with no header: whether most lines also hold a number, the source or other text."""
+    """For a file with no header: whether many lines also hold a number, the source or other text."""
     target_characters = {character for example in examples for word in example.target for character in word} | {" "}
 
     def extra(line: str, example: Example) -> str | None:
@@ -42,10 +43,11 @@ def check_lines_hold_no_more(origins: Sequence[str], lines: Sequence[str], examp
 
     extras = [(origin, extra(line, example)) for origin, line, example in zip(origins, lines, examples, strict=True)]
     found = [(origin, what) for origin, what in extras if what]
-    if 2 * len(found) > len(lines):
+    none_is_right = not any(line == example.texts()[1] for line, example in zip(lines, examples, strict=True))
+    if 2 * len(found) > len(lines) or (none_is_right and len(found) >= FEWEST_WITH_MORE):
         origin, what = found[0]
         raise MetacompError(
-            f"{origin}: like most lines, this holds {what}, and the file has no header. If it is a table, name its "
+            f"{origin}: like many lines, this holds {what}, and the file has no header. If it is a table, name its "
             "columns: prediction, and source or id. If each line is one prediction, add a first line: prediction"
         )
 

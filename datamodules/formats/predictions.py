@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.words import COLUMN_MARK, spaced
+from metacomp.core.words import COLUMN_MARK, spaced, to_words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats import headers, prediction_checks
 from metacomp.datamodules.formats.delimited import DELIMITERS, QUOTED, read_rows
@@ -18,6 +18,7 @@ from metacomp.datamodules.formats.text import JSON_SUFFIXES, NOT_TEXT, numbered,
 
 PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "hypothesis", "hyp", "generated")
 ID_NAME = re.compile(r"((example|sample|question|row|line|test) )?(id|idx|index|number|no)|qid|uid|row|line|#")
+SCORE = re.compile(r"-?(\d+\.\d+(e-?\d+)?|\de-\d+|inf)")
 UNNAMED_INDEX = ("", "unnamed: 0")  # As pandas saves it.
 
 
@@ -37,7 +38,12 @@ def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> 
         )
     has_sides = bool(rows[0].cells.keys() & {"source", "target"})
     if not has_sides or _first_mismatch(rows, examples, set_name):
-        rows = _in_order_of_ids(rows, set_name, ids_are_needed=not has_sides)
+        as_saved, rows = rows, _in_order_of_ids(rows, set_name, ids_are_needed=not has_sides)
+        if not has_sides and _count_right(as_saved, examples) > _count_right(rows, examples) + 1:
+            raise MetacompError(
+                f"{path}: more predictions are right in the file's order than in that of its ids. "
+                "Remove the ids if they are not the examples' row numbers, or add a source column."
+            )
     if mismatch := _first_mismatch(rows, examples, set_name):
         raise MetacompError(mismatch)
 
@@ -52,6 +58,10 @@ def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> 
         prediction_checks.check_no_stretch_is_shifted(origins, predictions, targets)
     prediction_checks.warn_of_other_spacing(path, predictions, targets)
     return predictions
+
+
+def _count_right(rows: Sequence[Row], examples: Sequence[Example]) -> int:
+    return sum(to_words(row.cells["prediction"]) == example.target for row, example in zip(rows, examples, strict=True))
 
 
 def _first_mismatch(rows: Sequence[Row], examples: Sequence[Example], set_name: str) -> str | None:
@@ -155,6 +165,8 @@ def _json_rows(path: Path, lines: list[str], targets: Sequence[str]) -> list[Row
         value = record[keys[role]] or ""
         if role == "prediction" and is_n_best and isinstance(value, list):
             value = value[0] or ""
+            if isinstance(value, list) and len(value) == 2 and SCORE.fullmatch(str(value[1])):  # As `nbest` gives it.
+                value = value[0]
         words = value if isinstance(value, list) else [value]
         if not all(isinstance(word, str) and not NOT_TEXT.search(word) for word in words):
             raise MetacompError(f"{origin}: '{keys[role]}' must be text, a list of words, or a list of texts. Fix it.")

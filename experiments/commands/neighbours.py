@@ -79,17 +79,13 @@ def _nearest_to_last(
     examples: Sequence[Example], items: Sequence[Any], partners: "Partners", k: int
 ) -> list[dict[str, Any]]:
     from metacomp.kernels.cache import group_numbers
-    from metacomp.kernels.top_k import drop_filler, top_k, top_k_with_random_ties
+    from metacomp.kernels.top_k import drop_filler, top_k_of_rows
 
     groups = group_numbers([example.source for example in examples])
     last = np.array([len(examples) - 1])
     kernel = partners.similarity
     assert kernel is not None
-    scores = kernel.tie_scorer(items, groups, k)(last)
-    if partners.tie_seed is None:
-        best = top_k(scores, k, groups[last], groups)
-    else:
-        best = top_k_with_random_ties(scores, k, last, groups, partners.tie_seed)
+    best = top_k_of_rows(kernel.tie_scorer(items, groups, k)(last), k, last, groups, partners.tie_seed)
     if not partners.filler:
         drop_filler(best, kernel.unrelated)
     return [

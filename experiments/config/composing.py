@@ -176,14 +176,6 @@ def deciding_metric(config: Config) -> str:
     return config["evaluation"]["metrics"][0]
 
 
-def selecting_set(config: Config) -> str | None:
-    """The set whose score shapes a network's weights, through the checkpoint, the learning rate or the stop."""
-    if "trainer" in config["unused"]:
-        return None
-    has_patience = config["trainer"].get("patience") is not None or config["optimizer"].get("schedule") == "plateau"
-    return config["evaluation"]["monitor"] if has_patience or config["evaluation"]["checkpoint"] == "best" else None
-
-
 def check_top_level_keys(arguments: Arguments, command_keys: Collection[str] = ()) -> None:
     """Refuse a mistyped key at once, before anything slow is imported."""
     folders = [folder for folder in (CONF, arguments.config_dir) if folder]

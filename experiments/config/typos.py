@@ -2,12 +2,13 @@
 
 import difflib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CodeType
 from typing import Any
 
 from torch import nn
 
+from metacomp.core.code import is_ours
 from metacomp.core.errors import MetacompError
 from metacomp.experiments.config.building import target_class
 from metacomp.experiments.config.composing import Config
@@ -36,35 +37,42 @@ def _parts(section: Config, path: str = "") -> Iterator[tuple[str, Config]]:
 
 
 def _check_hooks(cls: type, path: str) -> None:
-    """Refuse a user's method that nothing calls, if it is much like one of ours that the class leaves undefined."""
-    ours = [each for each in cls.__mro__ if each.__module__.startswith("metacomp.")]
+    """Refuse a user's method that nothing calls, if it is much like one of ours that its class leaves undefined."""
+    ours = [each for each in cls.__mro__ if is_ours(each.__module__)]
     theirs = [each for each in cls.__mro__ if each not in ours and not _is_library_base(each, ours)]
-    defined = {name: member for each in theirs for name, member in vars(each).items()}
-    functions = {name: function for name, member in defined.items() if (function := _function_of(member))}
-    used = {name for function in functions.values() for name in _names_in(function.__code__)}
-
+    used = {name for each in theirs for function in _functions(each).values() for name in _names_in(function.__code__)}
     hooks: dict[str, Any] = dict.fromkeys(NETWORK_HOOKS if issubclass(cls, nn.Module) else [])
-    hooks |= {name: member for each in ours for name, member in vars(each).items() if inspect.isfunction(member)}
-    undefined = {name: hook for name, hook in hooks.items() if name not in defined and not name.startswith("_")}
-    for name, function in functions.items():
-        if name.startswith("_") or name in used or name in hooks or hasattr(nn.Module, name):
-            continue
-        meant = difflib.get_close_matches(name.lower(), undefined, 1, LEAST_LIKENESS)
-        meant += [hook for hook, theirs in undefined.items() if theirs and _takes_the_same(function, theirs)]
-        if meant:
-            raise MetacompError(
-                f"{path}: nothing calls {cls.__name__}.{name}. Did you mean {meant[0]}? "
-                f"If it is a helper of yours, name it _{name}."
-            )
+    hooks |= {name: hook for each in ours for name, hook in _functions(each).items() if not name.startswith("_")}
+
+    for each in theirs:
+        undefined = {name: hook for name, hook in hooks.items() if name not in vars(each)}
+        for name, function in _functions(each).items():
+            if name.startswith("_") or name in used or name in hooks or hasattr(nn.Module, name):
+                continue
+            complaint = f"{path}: nothing calls {each.__name__}.{name}."
+            if issubclass(cls, nn.Module) and "loss_terms" not in hooks and _close(name, ["loss_terms"]):
+                raise MetacompError(f"{complaint} Subclass Seq2Seq, or return a ModelOutput from forward.")
+            meant = _close(name, undefined)
+            meant += [other for other, hook in undefined.items() if hook and _takes_the_same(function, hook)]
+            if meant:
+                raise MetacompError(
+                    f"{complaint} Did you mean {meant[0]}? If it is a helper of yours, name it _{name}."
+                )
+
+
+def _close(name: str, names: Iterable[str]) -> list[str]:
+    return difflib.get_close_matches(name.lower(), names, 1, LEAST_LIKENESS)
 
 
 def _is_library_base(cls: type, ours: list[type]) -> bool:
     return cls in nn.Module.__mro__ or any(cls in each.__mro__ for each in ours)
 
 
-def _function_of(member: Any) -> Any:
-    function = inspect.unwrap(getattr(member, "fget", member))
-    return function if inspect.isfunction(function) else None
+def _functions(cls: type) -> dict[str, Any]:
+    """The class's own methods and properties, static or not."""
+    members = {name: member.fget if isinstance(member, property) else member for name, member in vars(cls).items()}
+    members = {name: getattr(member, "__func__", member) for name, member in members.items()}
+    return {name: inspect.unwrap(member) for name, member in members.items() if inspect.isfunction(member)}
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

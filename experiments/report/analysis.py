@@ -8,7 +8,7 @@ import numpy as np
 from metacomp.core.errors import MetacompError, listed, suggestion
 from metacomp.datamodules.datasets.set_names import main_set, rest_of, sample_of, set_title
 from metacomp.datamodules.example import Example
-from metacomp.experiments.config.composing import deciding_metric, selecting_set
+from metacomp.experiments.config.composing import deciding_metric
 from metacomp.experiments.report.caveats import differing_code
 from metacomp.experiments.report.leaks import Leak, find_leak, is_unseen, measure_again
 from metacomp.experiments.report.options import Spread
@@ -57,9 +57,9 @@ class Analysis:
         self._verdicts: dict[tuple[str, str], dict[int, np.ndarray]] = {}
 
     def _untuned(self, name: str) -> str:
-        """If a sample of this set chose a setting or a checkpoint, the rest of it."""
+        """If a sample of this set was tuned on or monitored, the rest of it."""
         choosers: set[str | None] = {grid.select_on for grid in self.comparison.grids}
-        choosers |= {selecting_set(run.config) for run in self.comparison.finished}
+        choosers |= {run.config["evaluation"]["monitor"] for run in self.comparison.finished if run.result["steps"]}
         return rest_of(name) if sample_of(name) in choosers and rest_of(name) in self.sets else name
 
     @cached_property

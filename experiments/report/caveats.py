@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from metacomp.core.code import NOT_RECORDED, CodeVersions, with_versions
 from metacomp.core.errors import listed
+from metacomp.datamodules.datasets.set_names import mostly_shared_with
 from metacomp.experiments.config.composing import flatten
 from metacomp.experiments.config.identity import differences, method_identity
 from metacomp.experiments.report.runs import Comparison, StoredRun
@@ -22,6 +23,7 @@ def caveats(comparison: Comparison) -> list[str]:
         *_shared_runs(comparison),
         *_data(comparison),
         *_scoring(comparison),
+        *_chosen_on_test(comparison),
         *_code(comparison),
         *_releases(comparison),
     ]
@@ -29,7 +31,7 @@ def caveats(comparison: Comparison) -> list[str]:
 
 def runs_are_unlike(comparison: Comparison) -> bool:
     """Whether they differ in their data, their scoring or their code."""
-    return any([*_data(comparison), *_scoring(comparison), *_code(comparison)])
+    return any([*_data(comparison), *_scoring(comparison), *_chosen_on_test(comparison), *_code(comparison)])
 
 
 def _unfinished(comparison: Comparison) -> Iterator[str]:
@@ -98,6 +100,21 @@ def _scoring(comparison: Comparison) -> Iterator[str]:
             values[key].add(repr(value))
     if differing := sorted(key for key in values if len(values[key]) > 1):
         yield f"The runs have different values of {', '.join(differing)}, so that metric's scores are not comparable."
+
+
+def _chosen_on_test(comparison: Comparison) -> Iterator[str]:
+    """Version 1 of the scoring took the best checkpoint on any dev set."""
+    for method in comparison.methods:
+        for run in method.finished[:1]:
+            monitor, checkpoint = run.config["evaluation"]["monitor"], run.result["checkpoint"] or {}
+            if run.result["scoring"] > 1 or checkpoint.get("name") != "best" or monitor not in run.result["metrics"]:
+                continue
+            sources = {name: {each.source for each in run.scored_set(name).examples} for name in run.result["metrics"]}
+            if test_set := mostly_shared_with(monitor, sources):
+                yield (
+                    f"{method.name} chose its checkpoint on a {monitor} set that is mostly its {test_set} set. "
+                    "Train it with a separate one."
+                )
 
 
 def _code(comparison: Comparison) -> Iterator[str]:

@@ -56,6 +56,9 @@ def overview(analyses: Sequence[Analysis]) -> Table:
         titles_by_kind[f"{analysis.unit()}, ± the {SPREADS[analysis.spread]}"].append(title)
     kinds = [f"{kind}, for {', '.join(each)}." for kind, each in titles_by_kind.items()]
     caption = f"The mean over seeds. {' '.join(kinds)} A row joins the methods of one name, whose settings may differ."
+    for title, analysis in zip(titles, analyses, strict=True):
+        if analysis.leak.seen:
+            caption += f" {analysis.leak.seen:,} of the sources of {title} were trained on."
     return Table(
         "overview",
         "Methods by datasets",

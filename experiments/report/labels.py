@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
+from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
-from metacomp.experiments.config.composing import CONF, Config, flatten
+from metacomp.experiments.config.composing import CONF, Config, composed, flatten
 from metacomp.experiments.config.identity import is_outside, is_within, method_identity, used_choices
 from metacomp.experiments.study.manifest import describe
 
@@ -22,16 +23,21 @@ def distance_from_plain(config: Config) -> tuple[Any, ...]:
     choices = config["choices"]
     objective = {"supervised": 0, "joint": 1}.get(used_choices(config).get("objective", ""), 2)
     additions = sum(choices.get(group, "none") != "none" for group in ADDITIONS)
-    settings, defaults = method_identity(config), _defaults()
+    settings, defaults = method_identity(config), _defaults(tuple(choices.items()))
     changed = sum(key in defaults and value != defaults[key] for key, value in settings.items())
     numbers = sorted((key, value or 0) for key, value in settings.items() if isinstance(value, int | float | None))
     return is_outside(config), objective + additions, choices["kernel"] != "uniform", changed, numbers
 
 
 @cache
-def _defaults() -> dict[str, Any]:
-    base: Any = OmegaConf.load(CONF / "config.yaml")
-    return flatten(OmegaConf.to_container(base, resolve=True))  # type: ignore[arg-type]
+def _defaults(choices: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
+    """The settings that these choices come with. A choice that is the user's own is not at hand, and is left out."""
+    shipped = [f"{group}={choice}" for group, choice in choices if (CONF / group / f"{choice}.yaml").is_file()]
+    config: Any = OmegaConf.load(CONF / "config.yaml")
+    if not GlobalHydra.instance().is_initialized():  # Inside a user's own Hydra program, ours cannot start.
+        with composed("config", shipped) as config:
+            config = OmegaConf.masked_copy(config, [key for key in config if key != "hydra"])
+    return flatten(OmegaConf.to_container(config, resolve=True))  # type: ignore[arg-type]
 
 
 def method_choices(config: Config) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from metacomp.datamodules.datasets.set_names import rest_of, sample_of
-from metacomp.experiments.report.analysis import Analysis
+from metacomp.experiments.report.analysis import UNSEEN, Analysis
 from metacomp.experiments.report.costs import cost_table
 from metacomp.experiments.report.published import published
 from metacomp.experiments.report.runs import Group
@@ -67,10 +67,9 @@ def _results(analysis: Analysis) -> Table:
         rows = [[*row, figure.score if figure else None] for row, figure in zip(rows, figures, strict=True)]
         caption += f" Published: Conklin et al. 2021, ± the {SPREADS[first.spread]}."
     gaps = "no finished run has this score" + (", or none was published for these settings" if first else "")
-    deciding = 2 + sets.index(analysis.set) if analysis.set in sets else None
-    best = {
-        (row, deciding or 0) for row, method in enumerate(analysis.methods) if method in analysis.leaders(analysis.set)
-    }
+    deciding_set = UNSEEN if UNSEEN in sets else analysis.set
+    deciding, leaders = 2 + sets.index(deciding_set), analysis.leaders(deciding_set)
+    best = {(row, deciding) for row, method in enumerate(analysis.methods) if method in leaders}
     return Table("results", "Results", caption, header, rows, deciding=deciding, best=best, gaps=gaps)
 
 

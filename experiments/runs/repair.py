@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 def repair(run: Run) -> None:
     """A damaged parser or file of predictions costs the run its result, so that it is scored again."""
     folder = run.folder
+    if folder.has_model or folder.result():
+        record_trained_on(run)
     if not folder.has_model:
         return
     if run.settings.is_network and _is_damaged(lambda: Vocabulary.load(folder.vocabulary_path)):
@@ -25,7 +27,6 @@ def repair(run: Run) -> None:
         extended_vocabulary(run, run.new_examples()).save(folder.vocabulary_path)
     if run.data.way_back and _is_damaged(lambda: WayBack.load(folder.way_back_path)):
         run.data.way_back.save(folder.way_back_path)
-    record_trained_on(run)
     if training_summary(folder) is None:
         return
     sets = (folder.result() or {}).get("metrics", {})

@@ -10,7 +10,7 @@ from metacomp.core.code import TRAINING_LOOP, CodeHashes, is_ours
 from metacomp.core.files import digest
 from metacomp.core.words import Words
 from metacomp.datamodules.augment.base import new_examples
-from metacomp.datamodules.datasets.set_names import may_select_on, sample_of
+from metacomp.datamodules.datasets.set_names import mostly_shared_with
 from metacomp.datamodules.example import Corpus, Example, NewExamples
 from metacomp.datamodules.summary import SetSummary, summarise
 from metacomp.datamodules.targets.variable_free import WayBack, learn_way_back
@@ -69,18 +69,8 @@ class Data:
     def summary(self) -> dict[str, SetSummary]:
         return summarise(self.learned, self.vocabulary)
 
-    def test_set_like(self, chooser: str) -> str | None:
-        """A test set that is mostly the same as this set, so that nothing may be chosen on it."""
-        chosen_on = self._sources[chooser]
-        for name, tested_on in self._sources.items():
-            if may_select_on(name) or chooser == sample_of(name):  # Such a sample's overlap is declared by its name.
-                continue
-            if 2 * len(chosen_on & tested_on) > min(len(chosen_on), len(tested_on)):
-                return name
-        return None
-
     @cached_property
-    def _sources(self) -> dict[str, set[Words]]:
+    def sources(self) -> dict[str, set[Words]]:
         return {name: {example.source for example in examples} for name, examples in self.corpus.evaluation.items()}
 
 
@@ -154,7 +144,7 @@ class Run:
     def monitored_test_set(self) -> str | None:
         """A test set that is mostly the same as the set whose score would shape the weights."""
         selecting = self.settings.selecting_set
-        return self.data.test_set_like(selecting) if selecting else None
+        return mostly_shared_with(selecting, self.data.sources) if selecting else None
 
     @property
     def checkpoint(self) -> str:

@@ -56,10 +56,11 @@ def _default_threads(run: Run) -> int:
     if os.environ.get("OMP_NUM_THREADS") or run.settings.trainer.processes > 1:
         return share
     if run.folder.has_model:
-        return min(share, (run.folder.record() or {}).get("threads", share))
-    threads = threads_that_fit(share)
-    if threads < share:
-        log.info("The machine is busy, so this run takes %d of its %d threads. See trainer.threads.", threads, share)
+        threads, cause = min(share, (run.folder.record() or {}).get("threads", share)), "as when it began"
+    else:
+        threads, cause = threads_that_fit(share), "as the machine is busy"
+    if threads < share and not training_summary(run.folder):
+        log.info("This run takes %d of its %d threads, %s. See trainer.threads.", threads, share, cause)
     return threads
 
 

@@ -44,6 +44,10 @@ def train_sweep(configs: Sequence[Config], overrides: Sequence[Sequence[str]], l
             named_so[0].place_at(path)
         else:
             place_in(path, named_so)
+    begun = [run.folder for run in runs if run.folder.config()]
+    for run in runs:
+        if begun and run.folder not in begun:  # A sweep that has begun keeps its defaults for all its runs.
+            run.keep_defaults_of(begun[0])
     root = named[0].parent if each_has_its_own else named[0]
     check_sweep(runs)
     launch(runs, launcher, root)

@@ -12,7 +12,7 @@ from metacomp.core.words import as_written
 from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.targets.meaning import same_meaning
 from metacomp.experiments.scoring.base import Measurement, Metric, PredictedSet
-from metacomp.experiments.scoring.execution import compare_by_execution, connect
+from metacomp.experiments.scoring.execution import compare_by_execution
 
 # Three characters in a row of Chinese, Japanese or Thai, which put no spaces between words.
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{3}")
@@ -73,7 +73,14 @@ class Execution(Metric):
     def check(self, corpus: Corpus) -> None:
         if corpus.database is None:
             raise MetacompError("Execution accuracy needs a database. Set dataset.database, or drop that metric.")
-        connect(corpus.database).close()
+        respaced = [example for examples in corpus.evaluation.values() for example in examples if example.written]
+        in_words = [example.texts()[1] for example in respaced]
+        right, _ = compare_by_execution(in_words, [example.written_target() for example in respaced], corpus.database)
+        if lost := [example for example, is_right in zip(respaced, right, strict=True) if not is_right]:
+            log.warning(
+                f"{len(lost)} target(s), such as {lost[0].origin}, depend on a line break or on spaces in a string. "
+                "A model that learns words cannot write those. Remove their comments, or use char(32)."
+            )
 
     def measure(self, predicted: PredictedSet) -> Measurement:
         assert predicted.database is not None

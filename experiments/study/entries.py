@@ -1,11 +1,12 @@
 """A study's methods as runs: for each, the settings that it can choose between."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest
 from metacomp.experiments.config.arguments import parse_override, spell
 from metacomp.experiments.config.building import target_class
@@ -61,11 +62,17 @@ class _Configs:
         self.for_networks = of_model
         """The settings that all methods share, but which this one's model lacks, as it is no network."""
         if of_model:
-            model = self.at(spec.points(name)[0])["model"]  # Without any of them.
-            is_network = not issubclass(target_class(model, "model", object), Predictor)
-            self.for_networks = {key for key in of_model if not is_network and key.split(".")[1] not in model}
+            self.for_networks = self._lacked_by_a_predictor(spec.points(name)[0])
         if self.for_networks:
             log.info("%s is no network, so it does without %s.", name, ", ".join(sorted(self.for_networks)))
+
+    def _lacked_by_a_predictor(self, point: Point) -> set[str]:
+        try:
+            model = self.at(point)["model"]  # Without any of those settings.
+        except MetacompError:  # The model requires one of them, or has a fault that shows later.
+            return set()
+        is_network = not issubclass(target_class(model, "model", object), Predictor)
+        return {key for key in self.for_networks if not is_network and key.split(".")[1] not in model}
 
     def at(self, point: Point) -> Config:
         words = [*self.words, *(f"{key}={spell(value)}" for key, value in point.items())]
@@ -80,10 +87,11 @@ def make_entry(
     overrides: Sequence[str],
     config_dir: Path | None,
     stored: Sequence[Config],
+    stored_ranges: Mapping[str, Range],
 ) -> Entry:
-    """`stored` are the configs of the runs that the study has already."""
+    """`stored` are the configs of the study's runs so far, which were drawn from `stored_ranges`."""
     configs = _Configs(spec, experiment, name, overrides, config_dir)
-    ranges = _typed_ranges(spec, name, configs)
+    ranges = _typed_ranges(spec, name, configs, stored_ranges)
     points = spec.points(name, ranges)
     spec.check_enough_points(name, len(points))
 
@@ -113,11 +121,14 @@ def make_entry(
     return Entry(experiment, name, candidates, ranges)
 
 
-def _typed_ranges(spec: StudySpec, name: str, configs: _Configs) -> dict[str, Range]:
-    """A range gives fractions wherever its setting takes them, however its ends are written."""
+def _typed_ranges(spec: StudySpec, name: str, configs: _Configs, stored: Mapping[str, Range]) -> dict[str, Range]:
+    """A range gives fractions wherever its setting takes them, however its ends are written.
+
+    One that has been drawn from in whole numbers stays so, or the study would meet its test seeds again.
+    """
     ranges = dict(spec.method(name).ranges)
     for key, each in ranges.items():
-        if isinstance(each.low, int) and isinstance(each.high, int):
+        if each.is_whole and not (stored.get(key) == each and stored[key].is_whole):
             # A setting such as model.dropout is read under other keys. A marked value shows which.
             config = configs.at(spec.points(name)[0] | {key: UNLIKELY_VALUE})
             read_at = [place for place, value in flatten(config).items() if value == UNLIKELY_VALUE]

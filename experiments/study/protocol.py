@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.datamodules.datasets.set_names import may_select_on
+from metacomp.datamodules.datasets.set_names import may_select_on, mostly_shared_with
 from metacomp.experiments.config.composing import Config, deciding_metric
 from metacomp.experiments.config.identity import fingerprint, without
 from metacomp.experiments.config.idle import warn_of_idle_settings
@@ -21,6 +21,7 @@ from metacomp.experiments.runs.provenance import remember_accepted
 from metacomp.experiments.runs.run import Run, share_data
 from metacomp.experiments.study.entries import Candidate, Entry, make_entry
 from metacomp.experiments.study.manifest import describe, read_manifest, write_manifest
+from metacomp.experiments.study.search_space import Range
 from metacomp.experiments.study.spec import StudySpec, check_overrides_apply
 
 # A change to these scores the same model in more ways. It is not a second try at the test seeds.
@@ -36,12 +37,14 @@ class Study:
         self.spec, self.folder = spec, folder
         check_overrides_apply(spec, overrides)
         stored = _stored_configs(folder)
+        self.history: dict[str, Any] = read_manifest(folder) or _history_of_runs(stored)
         self.entries = []
         for experiment in spec.experiments:
             for name, method in spec.methods.items():
                 if experiment not in method.skip:
+                    ranges = self._stored_ranges(experiment, name)
                     with _naming(name):
-                        self.entries.append(make_entry(spec, experiment, name, overrides, config_dir, stored))
+                        self.entries.append(make_entry(spec, experiment, name, overrides, config_dir, stored, ranges))
         candidates = [candidate for entry in self.entries for candidate in entry.candidates]
         self.tuning_runs = [run for candidate in candidates for run in candidate.tuning]
         self.possible_test_runs = [run for candidate in candidates for run in candidate.testing]
@@ -49,7 +52,12 @@ class Study:
         share_data(self.tuning_runs + self.possible_test_runs)
         place_in(folder / "tune", self.tuning_runs)
         place_in(folder / "test", self.possible_test_runs)
-        self.history: dict[str, Any] = read_manifest(folder) or _history_of_runs(stored)
+
+    def _stored_ranges(self, experiment: str | None, method: str) -> dict[str, Range]:
+        for entry in self.history.get("entries", []):
+            if (entry["experiment"], entry["method"]) == (experiment, method):
+                return {key: Range(**ends) for key, ends in entry.get("ranges", {}).items()}
+        return {}
 
     def check(self) -> None:
         earlier = self.history["seeds"]
@@ -84,7 +92,7 @@ class Study:
             dataset = run.settings.dataset.name
             raise MetacompError(f"select_on: {dataset} has no set '{name}'. {suggestion(name, allowed)}")
         for chooser in filter(None, {name, run.settings.evaluation.monitor}):
-            if test_set := run.data.test_set_like(chooser):
+            if test_set := mostly_shared_with(chooser, run.data.sources):
                 raise MetacompError(
                     f"The {chooser} and {test_set} sets are mostly the same, which would tune on test data. "
                     f"Give it a separate {chooser} set."

@@ -28,14 +28,17 @@ class Range(Settings):
             raise ValueError("low must be below high, and with log also above 0")
         return self
 
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
     def of_fractions(self) -> "Range":
         return Range(low=float(self.low), high=float(self.high), log=self.log)
 
     def draw(self, rng: random.Random) -> float:
-        is_whole = isinstance(self.low, int) and isinstance(self.high, int)
-        low, high = self.low, self.high + is_whole  # A whole number stands for the stretch up to the next.
+        low, high = self.low, self.high + self.is_whole  # A whole number stands for the stretch up to the next.
         value = math.exp(rng.uniform(math.log(low), math.log(high))) if self.log else rng.uniform(low, high)
-        rounded = math.floor(value) if is_whole else float(f"{value:.{DIGITS}g}")
+        rounded = math.floor(value) if self.is_whole else float(f"{value:.{DIGITS}g}")
         return min(max(rounded, self.low), self.high)
 
     def place_of(self, value: float) -> float:

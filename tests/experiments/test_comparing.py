@@ -186,11 +186,12 @@ ANSWERS = [example.texts()[:2] for example in EXAMPLES]
         ("p.json", [json.dumps([{"prediction": guess} for guess in RIGHT])]),
         ("p.jsonl", [json.dumps({"prediction": [guess, "g"]}) for guess in RIGHT]),
         ("p.jsonl", [json.dumps({"prediction": [guess.split(), ["g"]]}) for guess in RIGHT]),
+        ("p.jsonl", [json.dumps({"prediction": [[guess, -0.12], ["g", -3.0]]}) for guess in RIGHT]),
         ("p.jsonl", [json.dumps({"id": row, "prediction": RIGHT[row]}) for row in (0, 1, 2, 3, 4, 7, 6, 5)]),
         ("p.tsv", ["ID\tprediction", *(f"{row + 1}\t{RIGHT[row]}" for row in reversed(range(8)))]),
         ("p.tsv", ["\tsource\tprediction", *("\t".join([str(row), *ANSWERS[row]]) for row in reversed(range(8)))]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_right_predictions_are_right_in_every_form(tmp_path, name, lines):
     (tmp_path / name).write_text("\n".join(lines) + "\n")
@@ -203,13 +204,15 @@ def test_right_predictions_are_right_in_every_form(tmp_path, name, lines):
         ([f'{source},"g"' for source, _ in ANSWERS], "holds the source, and the file has no header"),
         ([f"{row};g" for row in range(8)], "holds a row number"),
         ([f"{guess} [-0.25]" for guess in RIGHT], "more than the right answer"),
+        ([f"q{row},{guess if row < 2 else 'g'}" for row, guess in enumerate(RIGHT)], "more than the right answer"),
+        (["id\tprediction", *(f"{7 - row}\t{RIGHT[row] if row < 2 else 'g'}" for row in range(8))], "file's order"),
         ([json.dumps([guess, "g"]) for guess in RIGHT], "n-best list"),
         (["prediction", *(f"{guess} ||| g" for guess in RIGHT)], "n-best list"),
         (["id\tprediction", *(f"q{row}\t{guess}" for row, guess in enumerate(RIGHT))], "the order is not known"),
         (["id\tprediction", *(f"{row // 2}\t{guess}" for row, guess in enumerate(RIGHT))], "each once"),
         (["id,prediction", *(f"{row},{guess}" for row, guess in enumerate(RIGHT))], "more cells than the header"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_form_that_would_score_nothing_is_named(tmp_path, lines, message):
     (tmp_path / "p.txt").write_text("\n".join(lines) + "\n")
@@ -229,3 +232,9 @@ def test_the_baseline_of_a_sweep_has_the_default_value(cli):
         write_run(Path(f"runs/{-beam}"), resolve(["dataset=cogs", f"search.beam={beam}"]), 5, 3)
     cli("report", "runs=runs")
     assert [row["Method"] for row in rows(Path("runs/report"), "results")] == [f"search.beam={n}" for n in (1, 3, 5)]
+
+
+def test_a_presets_own_value_is_the_default(cli):
+    for rate in 1e-3, 2e-3:
+        write_run(Path(f"runs/{rate}"), resolve(["experiment=cogs_small", f"optimizer.lr={rate}"]), 5, 3)
+    assert "against optimizer.lr=0.002" in cli("report", "runs=runs").out

@@ -226,3 +226,10 @@ def test_an_edit_to_a_clones_kernel_or_augmenter_rebuilds_its_cache(tmp_path, mo
     monkeypatch.setattr("metacomp.core.code._snapshots", {})
     monkeypatch.setattr("metacomp.core.code._hash_file", lambda path: "edited")
     assert results() == (7, examples[:1])
+
+
+def test_a_users_subclass_counts_the_clones_base_class():
+    class Mine(Geca):
+        pass
+
+    assert "metacomp.datamodules.augment.geca" in hash_code([Mine])

@@ -63,7 +63,9 @@ def test_from_files_and_again_from_the_run_folder(cli, database, no_figures):
     words = "evaluate", *data, "predictions.test=test.json", "name=x"
     faults = f"Of the {len(CASES)} targets of test, 1 fail to run and 1 return nothing."
 
-    assert faults in cli(*words, "evaluation.metrics=[execution]", "output_dir=a").out
+    outcome = cli(*words, "evaluation.metrics=[execution]", "output_dir=a")
+    assert faults in outcome.out
+    assert "2 target(s), such as test.json, item 3, depend on a line break" in outcome.err
     cases = result("a")["metrics"]["test"]["cases"]
     assert {case: cases[case]["execution"] for case in CASES} == {case: right for case, (*_, right) in CASES.items()}
 

@@ -1,6 +1,7 @@
 """A verdict says what was trained on, and nothing is chosen on test data."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from support import TINY, predictions, result, weights
 from metacomp.experiments.api import load_run
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.runs import fit
+from metacomp.experiments.runs.folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("no_figures", "toy")
 PLAIN = *TINY, "objective=supervised"
@@ -81,6 +83,7 @@ def test_a_run_without_a_record_is_not_called_clean(cli):
     words = *PLAIN, train_with(lines_of_test()[:2]), "trainer.max_steps=1", "output_dir=run"
     cli(*words)
     Path("run/trained_on.npz").unlink()
+    shutil.rmtree("run/checkpoints")
     assert "is not fully recorded" in cli("report", "runs=run").out
     assert "complete already" in cli(*words).err
     assert "2 of its 11 sources were trained on" in cli("report", "runs=run").out
@@ -107,3 +110,10 @@ def test_after_choosing_on_gen_dev_the_verdict_is_on_the_rest(cli, monitor, show
     config = resolve(["dataset=cogs", f"evaluation.monitor={monitor}", "evaluation.checkpoint=best"])
     write_run(Path("runs/a"), config, 5, 3)
     assert f"(Exact match) on {shown}." in cli("report", "runs=runs").out
+
+
+def test_an_older_run_that_chose_its_checkpoint_on_test_is_named(cli):
+    cli(*PLAIN, "dataset.test=dev.tsv", "trainer.max_steps=1", "output_dir=run")
+    assert "chose its checkpoint" not in cli("report", "runs=run").err
+    RunFolder(Path("run")).write("result.json", result("run") | {"scoring": 1, "checkpoint": {"name": "best"}})
+    assert "chose its checkpoint on a dev set that is mostly its test set" in cli("report", "runs=run").err

@@ -15,6 +15,8 @@ from metacomp.experiments.config.identity import default_name
 from metacomp.experiments.config.upgrades import ADDED_KEYS
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.run import Run
+from metacomp.experiments.study.protocol import Study
+from metacomp.experiments.study.spec import load_spec
 
 STUDY = "study", "study=study.yaml", "output_dir=study", "cache_dir=cache"
 NAMES = json.loads((ROOT / "tests/stored/v1/names.json").read_text())
@@ -134,7 +136,8 @@ def test_a_stored_run_resumes_with_the_ties_that_it_began_with(cli, with_faults)
     cli(*words, "kernel.tie_seed=0", f"output_dir={folder}", fails="kernel.tie_seed was not set, now 0")
     assert "Resuming from step 2" in cli(*words).err
     assert "complete already" in cli(*words, f"output_dir={folder}").err
-    assert "Using the weights" in cli("-m", *words, "search.beam=1,2").err
+    assert "Using the weights" in cli("-m", *words, "search.beam=1,2", "seed=0,1").err
+    assert [load_run(path).config["kernel"]["tie_seed"] for path in Path("runs").iterdir()] == [None] * 4
     cli(*words, "kernel.tie_seed=null", "kernel.filler=true", "output_dir=as_before")
     cli(*words, "output_dir=today")
     torch.testing.assert_close(weights(folder), weights("as_before"), rtol=1e-3, atol=1e-3)  # Another CPU began it.
@@ -153,3 +156,13 @@ def test_a_stored_record_of_what_was_trained_on(cli, no_figures):
     shutil.copytree(ROOT / "tests/stored/v1_trained_on", "run")
     assert "1 of its 2 sources were trained on" in cli("report", "runs=run").out
     assert [example.written_target() for example, _ in RunFolder(Path("run")).predictions("test")] == ["'a  b'", "c"]
+
+
+def test_a_stored_study_keeps_the_whole_numbers_that_it_drew(cli, run):
+    ranges = {"kernel.temperature": {"low": 1, "high": 8}}
+    manifest = json.loads(Path("study/study.json").read_text())
+    manifest["entries"][0]["ranges"] = ranges
+    Path("study/study.json").write_text(json.dumps(manifest))
+    spec = load_spec("study.yaml", {"ranges": ranges, "trials": 2, "tuning_seeds": [0]})
+    for folder, kind in ("study", int), ("new", float):
+        assert type(Study(spec, Path(folder)).entries[0].candidates[0].settings["kernel.temperature"]) is kind

@@ -48,12 +48,18 @@ def test_a_number_is_not_respelt_as_text(cli, toy):
         ("model", "class Mine(Seq2Seq):\n def loss_term(self, a, b): return {}", "loss_terms"),
         ("model", "class Mine(Seq2Seq):\n def penalties(self, states, batch): return {}", "loss_terms"),
         ("model", "class Mine(Seq2Seq):\n @staticmethod\n def own_vocab(settings): pass", "own_vocabulary"),
+        ("model", "class A(Seq2Seq):\n def loss_terms(*_): pass\nclass Mine(A):\n def loss_term(): pass", "loss_terms"),
         ("noise", "class Mine(Noise):\n def aply(self, *arguments): pass", "apply"),
     ],
 )
 def test_a_method_that_nothing_calls(cli, toy, own, group, code, meant):
     own("mine", code)
     cli(*toy, f"{group}._target_=mine.Mine", fails=f"Did you mean {meant}?")
+
+
+def test_a_plain_module_has_no_loss_terms(cli, toy, own):
+    own("mine", "import torch\nclass Mine(torch.nn.Module):\n def loss_terms(self, states, batch): pass")
+    cli(*toy, "model._target_=mine.Mine", fails="return a ModelOutput from forward")
 
 
 def test_helpers_are_left_alone(cli, toy, own):
