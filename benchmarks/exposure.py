@@ -34,7 +34,7 @@ def draws_an_epoch(partners: Partners, neighbours: Neighbours) -> tuple[np.ndarr
     """How often each example is expected to be drawn as a partner: in all, and as filler."""
     scores = neighbours.scores.astype(float)
     has_neighbours = np.isfinite(scores[:, 0])
-    ids, scores = neighbours.ids[has_neighbours], scores[has_neighbours]
+    ids, scores = neighbours.ids[has_neighbours].clip(min=0), scores[has_neighbours]
     chance = partners.neighbour_share * softmax(scores / partners.temperature, axis=1)
     size = len(has_neighbours)
     as_neighbour = np.bincount(ids.ravel(), chance.ravel(), size)

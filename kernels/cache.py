@@ -27,7 +27,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, replacing, write_json
 from metacomp.core.progress import progress
 from metacomp.kernels.base import Kernel
-from metacomp.kernels.top_k import Neighbours, top_k_of_rows
+from metacomp.kernels.top_k import Neighbours, tie_orders, top_k
 
 FORMAT = 1
 MAX_EXAMPLES = 1_000_000
@@ -164,7 +164,8 @@ def _build(
         block = np.arange(start, min(start + BLOCK_ROWS, size))
         pieces = max(1, len(block) // rows_at_once)
         for rows in np.array_split(block, pieces):
-            arrays.ids[rows], arrays.scores[rows] = top_k_of_rows(score(rows), k, rows, groups, tie_seed)
+            orders = tie_orders(rows, size, tie_seed)
+            arrays.ids[rows], arrays.scores[rows] = top_k(score(rows), k, groups[rows], groups, orders)
         return _checksum(arrays, start)
 
     pool = ThreadPoolExecutor(threads)

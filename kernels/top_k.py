@@ -40,10 +40,9 @@ def top_k(
     return Neighbours(ids, np.where(found, np.take_along_axis(scores, ids, 1), np.float32(-np.inf)))
 
 
-def top_k_of_rows(scores: np.ndarray, k: int, rows: np.ndarray, groups: np.ndarray, seed: int | None) -> Neighbours:
-    """`top_k` for the scores of these rows. With a seed, each has its own order of ties, so none favours any column."""
-    orders = None if seed is None else np.stack([random_order(len(groups), seed, row) for row in rows])
-    return top_k(scores, k, groups[rows], groups, orders)
+def tie_orders(rows: np.ndarray, size: int, seed: int | None) -> np.ndarray | None:
+    """With a seed, each row has its own order of ties, so that none favours any column."""
+    return None if seed is None else np.stack([random_order(size, seed, row) for row in rows])
 
 
 def random_order(size: int, seed: int, row: int) -> np.ndarray:

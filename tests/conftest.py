@@ -34,15 +34,15 @@ def no_downloads(monkeypatch, request):
 
     if "server" not in request.fixturenames:
         monkeypatch.setattr(BenchmarkStore, "_download", refuse)
+    if "store" in request.fixturenames:  # No other test can find the benchmark files, wherever it runs.
+        monkeypatch.setenv("METACOMP_DATA", str(DATA))
 
 
-@pytest.fixture
-def store(tmp_path, monkeypatch):
-    """The benchmark files. A test that does not ask for this cannot find them, wherever it runs."""
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
     if DATA is None:
         pytest.skip("needs the benchmark files; set METACOMP_DATA")
-    monkeypatch.setenv("METACOMP_DATA", str(DATA))
-    return BenchmarkStore(DATA, tmp_path / "cache")
+    return BenchmarkStore(DATA, tmp_path_factory.mktemp("cache"))
 
 
 @dataclass

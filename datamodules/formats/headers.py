@@ -20,6 +20,8 @@ OTHER_NAMES = {"id", "english", "german", "french", "spanish", "italian", "chine
 """These mark a header, but do not say which way to translate."""
 SUFFIXES = {"text", "texts", "sentence", "sentences", "seq", "sequence", "str", "string", "tokens", "words"}
 
+ABOUT_A_SIDE = {"id", "split", "type", "length", "len", "toks", "lang", "language"}
+"""A column such as `question_id` only tells something about a side."""
 NAME = re.compile(r"[^\W\d][\w#/.()-]{0,30}(?: [\w#/()-]{1,20}){0,3}")
 MOST_ROWS_LIKE_A_HEADER = 0.05
 FEWEST_ROWS_TO_COMPARE = 5
@@ -38,9 +40,17 @@ def column_named(side: str, cells: Sequence[str], plain_only: bool = False) -> i
     names = [bare_name(cell) for cell in cells]
     for known in [PLAIN_NAMES] if plain_only else [PLAIN_NAMES, USUAL_NAMES]:
         columns = [column for column, name in enumerate(names) if name in known[side]]
+        if columns and known is USUAL_NAMES:  # Beside `answer`, a `gold_sql` or a `target_lf` may as well be meant.
+            words = PLAIN_NAMES[side] | USUAL_NAMES[side]
+            columns = [column for column, name in enumerate(names) if column in columns or _hints_at(name, words)]
         if columns:
             return columns[0] if len(columns) == 1 else None
     return None
+
+
+def _hints_at(name: str, words: set[str]) -> bool:
+    parts = name.split()
+    return bool(words.intersection(parts)) and parts[-1] not in ABOUT_A_SIDE
 
 
 def names_both_sides(cells: Sequence[str]) -> bool:

@@ -18,9 +18,16 @@ def is_json(path: Path, lines: Sequence[str]) -> bool:
     return plain_suffix(path) in JSON_SUFFIXES or bool(JSON_START.match(_opening(lines)))
 
 
-def json_records(path: Path, lines: Sequence[str]) -> Iterator[tuple[str, Record]]:
-    """Each object, with its place for messages. Numbers stay as they are written."""
+def json_records(path: Path, lines: Sequence[str], text_key: str | None = None) -> Iterator[tuple[str, Record]]:
+    """Each object, with its place for messages. Numbers stay as they are written.
+
+    With `text_key`, a bare text stands for an object that has it under that key.
+    """
+    if next((line.strip() for line in lines if line.strip()), "") == "{":
+        raise MetacompError(f"{path} is one JSON object. Save its list of examples alone, or one object on each line.")
     for origin, value in _array_items(path, lines) if _opening(lines).startswith("[") else _lines(path, lines):
+        if text_key and isinstance(value, str):
+            value = {text_key: value}
         if not isinstance(value, dict):
             raise MetacompError(f"{origin}: not a JSON object. Write one object for each example.")
         yield origin, value

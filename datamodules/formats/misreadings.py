@@ -54,14 +54,21 @@ def check_source_is_no_id(path: Path, rows: Sequence[Row], source: int, has_more
     log.warning(complaint)
 
 
-def check_target_is_no_label(path: Path, rows: Sequence[Row], target: int, prefix: str) -> None:
-    """For a table with no header and further columns: a column of one-word labels, before a column of sentences."""
-    values = [cells[target] for _, cells in rows if target < len(cells)]
-    are_labels = 2 * len(set(values)) <= len(values) or all(LOOSE_IDENTIFIER.fullmatch(v[:200]) for v in values)
-    sentences_follow = sum(any(" " in cell for cell in cells[target + 1 :]) for _, cells in rows)
+def check_is_no_label(
+    path: Path, side: str, values: Sequence[str], unused: Sequence[Sequence[str]], prefix: str
+) -> None:
+    """Refuse a column that nobody chose, if it holds labels or ids while the rows' `unused` cells hold sentences."""
     are_single_words = not any(" " in value for value in values)
-    if len(values) >= FEWEST_IDS and are_labels and are_single_words and 2 * sentences_follow > len(rows):
+    are_repeated = 2 * len(set(values)) <= len(values)
+    are_ids = all(LOOSE_IDENTIFIER.fullmatch(value[:200]) for value in values)
+    with_sentences = sum(any(" " in cell for cell in cells) for cells in unused)
+    if (
+        len(values) >= FEWEST_IDS
+        and are_single_words
+        and (are_repeated or are_ids)
+        and 2 * with_sentences > len(values)
+    ):
         raise MetacompError(
-            f"{path}: column {target + 1} would be the target, but looks like ids or labels ({values[0][:40]}, ...). "
-            f"Set {prefix}source and {prefix}target to the columns' numbers."
+            f"{path}: the {side} would be a column that looks like ids or labels ({values[0][:40]}, ...). "
+            f"Set {prefix}source and {prefix}target to the columns' names or numbers."
         )

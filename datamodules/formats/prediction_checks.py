@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from metacomp.core.errors import MetacompError
@@ -29,7 +29,7 @@ def check_no_lists(origins: Sequence[str], predictions: Sequence[str], targets: 
 
 def check_lines_hold_no_more(origins: Sequence[str], lines: Sequence[str], examples: Sequence[Example]) -> None:
     """For a file with no header: whether many lines also hold a number, the source or other text."""
-    target_characters = {character for example in examples for word in example.target for character in word} | {" "}
+    target_characters = _characters_of(example.texts()[1] for example in examples)
 
     def extra(line: str, example: Example) -> str | None:
         source, target, _ = example.texts()
@@ -37,7 +37,7 @@ def check_lines_hold_no_more(origins: Sequence[str], lines: Sequence[str], examp
             return "a row number"
         if _is_cell_of(source, line) and not _is_cell_of(source, target):
             return "the source"
-        if target in line and set(line.replace(target, "")) - target_characters:
+        if _wraps(line, target, target_characters):
             return "more than the right answer"
         return None
 
@@ -50,6 +50,26 @@ def check_lines_hold_no_more(origins: Sequence[str], lines: Sequence[str], examp
             f"{origin}: like many lines, this holds {what}, and the file has no header. If it is a table, name its "
             "columns: prediction, and source or id. If each line is one prediction, add a first line: prediction"
         )
+
+
+def check_answers_stand_alone(origins: Sequence[str], predictions: Sequence[str], targets: Sequence[str]) -> None:
+    """Whether no prediction is right, but many hold the right answer in a tuple, a code fence or an echo."""
+    characters, pairs = _characters_of(targets), list(zip(predictions, targets, strict=True))
+    wrapped = [row for row, (guess, target) in enumerate(pairs) if _wraps(guess, target, characters)]
+    if len(wrapped) >= max(FEWEST_WITH_MORE, len(targets) / 10) and not any(guess == target for guess, target in pairs):
+        raise MetacompError(
+            f"{origins[wrapped[0]]}: no prediction is right, but {len(wrapped):,} hold the right answer amid other "
+            f"text, as in: {predictions[wrapped[0]][:80]}. Give each answer alone."
+        )
+
+
+def _characters_of(targets: Iterable[str]) -> set[str]:
+    return set(" ").union(*targets)
+
+
+def _wraps(text: str, target: str, target_characters: set[str]) -> bool:
+    """Whether it holds the target, and beside that something that no target has."""
+    return target in text and not target_characters.issuperset(text.replace(target, ""))
 
 
 def _is_cell_of(text: str, line: str) -> bool:
@@ -100,5 +120,5 @@ def warn_of_other_spacing(path: Path, predictions: Sequence[str], targets: Seque
     pairs = zip(predictions, targets, strict=True)
     if nearly := sum(guess != target and unspaced(guess) == unspaced(target) for guess, target in pairs):
         log.warning(
-            "%s: %d prediction(s) differ from the target only in spaces or case, and count as wrong.", path, nearly
+            "%s: %d prediction(s) differ from the target only in spaces or case, and are no exact match.", path, nearly
         )

@@ -16,7 +16,7 @@ from metacomp.datamodules.formats.prediction_checks import unspaced
 from metacomp.datamodules.formats.readers import guess_format, scan_sides
 from metacomp.datamodules.formats.text import JSON_SUFFIXES, NOT_TEXT, numbered, plain_suffix, read_lines
 
-PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "hypothesis", "hyp", "generated")
+PREDICTION_NAMES = ("prediction", "predictions", "predicted", "predict", "pred", "hypothesis", "hyp", "generated")
 ID_NAME = re.compile(r"((example|sample|question|row|line|test) )?(id|idx|index|number|no)|qid|uid|row|line|#")
 SCORE = re.compile(r"-?(\d+\.\d+(e-?\d+)?|\de-\d+|inf)")
 UNNAMED_INDEX = ("", "unnamed: 0")  # As pandas saves it.
@@ -53,6 +53,7 @@ def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> 
     prediction_checks.check_no_lists(origins, predictions, targets)
     if is_bare:
         prediction_checks.check_lines_hold_no_more(origins, predictions, examples)
+    prediction_checks.check_answers_stand_alone(origins, predictions, targets)
     if not has_sides:
         prediction_checks.check_order(path, predictions, targets)
         prediction_checks.check_no_stretch_is_shifted(origins, predictions, targets)
@@ -71,7 +72,7 @@ def _first_mismatch(rows: Sequence[Row], examples: Sequence[Example], set_name: 
             if side in cells and unspaced(spaced(cells[side])) not in map(unspaced, accepted):
                 return (
                     f"{origin}: the {side} is '{spaced(cells[side])[:80]}', where {set_name} has '{expected[:80]}'. "
-                    f"Put the rows in the order of {set_name}."
+                    f"Put the rows in the order of {set_name}, or remove that column if it is only written otherwise."
                 )
     return None
 
@@ -153,7 +154,7 @@ def _unquoted(line: str) -> str:
 
 
 def _json_rows(path: Path, lines: list[str], targets: Sequence[str]) -> list[Row]:
-    records = list(json_records(path, lines))
+    records = list(json_records(path, lines, "prediction"))
     names = list(records[0][1]) if records else ["prediction"]
     keys = {role: names[column] for role, column in _named_columns(path, names).items()}
     for origin, record in records:

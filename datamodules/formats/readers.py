@@ -19,8 +19,8 @@ from metacomp.datamodules.formats import headers
 from metacomp.datamodules.formats.delimited import Row, read_rows
 from metacomp.datamodules.formats.json_records import Record, flattened, is_json, json_records
 from metacomp.datamodules.formats.misreadings import (
+    check_is_no_label,
     check_source_is_no_id,
-    check_target_is_no_label,
     check_target_is_whole,
 )
 from metacomp.datamodules.formats.text import NOT_TEXT, numbered, read_lines
@@ -122,7 +122,11 @@ class FileLayout(Settings):
             check_source_is_no_id(path, body, source_column, bool(unused), self.prefix)
         if unused and not has_header and self.target is None:
             check_target_is_whole(path, body, target_column, delimiter, self.prefix)
-            check_target_is_no_label(path, body, target_column, self.prefix)
+        for side, column in ("source", source_column), ("target", target_column):
+            is_chosen = getattr(self, side) is not None or (side == "target" and "target" in names)
+            if unused and not is_chosen:
+                others = [[cell for place, cell in enumerate(cells) if place not in columns] for _, cells in body]
+                check_is_no_label(path, side, [_cell(cells, column) for _, cells in body], others, self.prefix)
 
         for number, cells in body:
             origin = f"{path}, line {number}"
@@ -212,10 +216,15 @@ class FileLayout(Settings):
         return None
 
     def _json(self, path: Path, lines: Sequence[str]) -> Iterator[Example]:
+        sources, others, used = [], [], set(map(self._name, SIDES))
         for origin, record in json_records(path, lines):
             fields = {key.strip().casefold(): value for key, value in flattened(record).items()}
             source, target, case = [self._json_text(fields, side, origin) for side in SIDES]
+            sources.append(source)
+            others.append([value for key, value in fields.items() if key not in used and isinstance(value, str)])
             yield Example.from_text(source, target, case, origin)
+        if self.source is None:
+            check_is_no_label(path, "source", sources, others, self.prefix)
 
     def _json_text(self, fields: Record, side: str, origin: str) -> str:
         column = getattr(self, side)
@@ -232,6 +241,8 @@ class FileLayout(Settings):
             raise MetacompError(
                 f"{origin}: '{key}' must be text or a list of words. Fix it, or name a key inside it, as {key}.KEY."
             )
+        if len(words) > 1 and all(" " in word.strip() for word in words):
+            raise MetacompError(f"{origin}: '{key}' lists {len(words):,} texts. Give each example an object, with one.")
         return " ".join(words)
 
 

@@ -64,6 +64,7 @@ def run(arguments: Arguments) -> None:
     from metacomp.experiments.runs import display
     from metacomp.experiments.runs.database import database_of
     from metacomp.experiments.runs.folder import RunFolder, predictions_table
+    from metacomp.experiments.runs.trained_on import TrainedOn
     from metacomp.experiments.scoring.base import PredictedSet
     from metacomp.experiments.scoring.scores import (
         check_sources,
@@ -105,6 +106,9 @@ def run(arguments: Arguments) -> None:
     else:
         infos = {name: metric.info() for name, metric in with_exact_match(metrics).items()}
         display.scores(scores, infos, trained.result.get("set_notes", {}))
+        if folder.trained_on_path.is_file():
+            trained_on = TrainedOn.load(folder.trained_on_path)
+            display.overlap(scores, {name: trained_on.overlap(examples) for name, examples in sets.items()})
 
 
 def _check_replaceable(path: Path, settings: Evaluate) -> None:

@@ -41,4 +41,5 @@ def run(arguments: Arguments) -> None:
     folder = store_predictions(config, settings.name, settings.predictions)
     result = folder.result() or {}
     display.scores(result["metrics"], metric_infos(result), result["set_notes"])
+    display.overlap(result["metrics"], result["overlap"])
     results.print(f"The run is in {folder.path}. To table it: metacomp report {shell_word('runs', folder.path)}")

@@ -79,13 +79,14 @@ def _nearest_to_last(
     examples: Sequence[Example], items: Sequence[Any], partners: "Partners", k: int
 ) -> list[dict[str, Any]]:
     from metacomp.kernels.cache import group_numbers
-    from metacomp.kernels.top_k import drop_filler, top_k_of_rows
+    from metacomp.kernels.top_k import drop_filler, tie_orders, top_k
 
     groups = group_numbers([example.source for example in examples])
     last = np.array([len(examples) - 1])
     kernel = partners.similarity
     assert kernel is not None
-    best = top_k_of_rows(kernel.tie_scorer(items, groups, k)(last), k, last, groups, partners.tie_seed)
+    orders = tie_orders(last, len(groups), partners.tie_seed)
+    best = top_k(kernel.tie_scorer(items, groups, k)(last), k, groups[last], groups, orders)
     if not partners.filler:
         drop_filler(best, kernel.unrelated)
     return [

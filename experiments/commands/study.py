@@ -83,5 +83,5 @@ def _run_and_report(study: "Study", launcher: list[str]) -> bool:
         if wandb_run is not None:
             log_report(wandb_run, {table.name: table.plain() for table in report.tables}, report.pictures)
     if not report.complete:
-        results.print("Some runs failed. Run the same command to try them again.")
+        results.print("Some runs failed. The warnings say why. The same command tries them again.")
     return report.complete

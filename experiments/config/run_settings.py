@@ -138,7 +138,8 @@ class RunSettings(Settings):
         monitor = self.evaluation.monitor
         if monitor is not None and not may_select_on(monitor):
             raise MetacompError(
-                f"evaluation.monitor={monitor} would choose a checkpoint on test data. Use dev, or a set named *_dev."
+                f"evaluation.monitor={monitor} would choose a checkpoint on test data. Use dev, a set named *_dev, "
+                "or null."
             )
         if monitor is None and self._needs_dev_score:
             raise MetacompError(

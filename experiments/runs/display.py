@@ -68,14 +68,18 @@ def scores(sets: Mapping[str, Any], metrics: Mapping[str, MetricInfo], notes: Ma
         results.print(f"{metrics[name].title}: {signature}")
 
 
+def overlap(sets: Mapping[str, Any], counts_by_set: Mapping[str, Mapping[str, int]]) -> None:
+    for name, counts in counts_by_set.items():
+        if seen := [f"{count:,} are {ORIGINS[origin]}" for origin, count in counts.items() if count]:
+            results.print(f"Of the {sets[name]['examples']:,} sources of {name}, {', and '.join(seen)}.")
+
+
 def finished_run(folder: RunFolder) -> None:
     result, config = folder.result(), folder.config()
     assert result and config
     sets = result["metrics"]
     scores(sets, metric_infos(result), result["set_notes"])
-    for name, counts in result.get("overlap", {}).items():
-        if seen := [f"{count:,} are {ORIGINS[origin]}" for origin, count in counts.items() if count]:
-            results.print(f"Of the {sets[name]['examples']:,} sources of {name}, {', and '.join(seen)}.")
+    overlap(sets, result.get("overlap", {}))
     for name in dict.fromkeys(["dev", main_set(sets)]):
         _samples(name, folder.scored_set(name).judged(deciding_metric(config)))
     results.print(f"\nThe run is in {folder.path}, with result.json and predictions/.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from metacomp.core.errors import FromLaterRelease, MetacompError
 from metacomp.datamodules.augment.base import members
-from metacomp.experiments.config.composing import with_local_paths
+from metacomp.experiments.config.composing import PATH_KEYS
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.run import Run
 from metacomp.experiments.runs.trained_on import TrainedOn, hashes_of
@@ -46,8 +46,8 @@ def _of_donor(run: Run, passed: Collection[RunFolder]) -> TrainedOn | None:
         folder = donor_of(run)
         if folder.trained_on_path.is_file():
             return TrainedOn.load(folder.trained_on_path)
-        paths = {key: run.config[key] for key in ("data_dir", "cache_dir")}
-        donor = Run(with_local_paths(folder.config() or {}) | paths)
+        paths = {key: run.config[key] for key in PATH_KEYS}
+        donor = Run((folder.config() or {}) | paths)
         if folder not in passed and donor.data.checksums["train"] == (folder.result() or {})["data"]["train"]:
             return _find(donor, [*passed, folder])
     return None

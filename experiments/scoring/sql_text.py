@@ -23,9 +23,11 @@ def strings_of(query: str) -> list[str]:
 
 
 def without_padding(query: str) -> str:
+    """A padded pattern such as `' % a % '` also loses the spaces around its wildcards."""
+
     def unpadded(match: re.Match[str]) -> str:
         padded = PADDED_STRING.fullmatch(match[0])
-        return padded.expand(r"\1\2\1") if padded else match[0]
+        return re.sub(" ?% ?", "%", padded.expand(r"\1\2\1")) if padded else match[0]
 
     return STRING_OR_COMMENT.sub(unpadded, query)
 

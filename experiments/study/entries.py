@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from omegaconf.errors import MissingMandatoryValue
+
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest
 from metacomp.experiments.config.arguments import parse_override, spell
@@ -69,8 +71,10 @@ class _Configs:
     def _lacked_by_a_predictor(self, point: Point) -> set[str]:
         try:
             model = self.at(point)["model"]  # Without any of those settings.
-        except MetacompError:  # The model requires one of them, or has a fault that shows later.
-            return set()
+        except MetacompError as error:
+            if isinstance(error.__cause__, MissingMandatoryValue):  # The model requires one of them.
+                return set()
+            raise
         is_network = not issubclass(target_class(model, "model", object), Predictor)
         return {key for key in self.for_networks if not is_network and key.split(".")[1] not in model}
 

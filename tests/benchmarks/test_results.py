@@ -121,6 +121,13 @@ def test_a_study_file_still_means_the_runs_that_are_kept(name):
     possible = [run.folder.path for run in study.tuning_runs + study.possible_test_runs]
     assert len(set(possible)) == len(possible)
     assert kept <= set(possible)
-    if name in FINISHED:
-        chosen = [run for entry in study.entries for run in study.choice(entry).testing]
-        assert kept == {run.folder.path for run in study.tuning_runs + chosen}
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_finished_study_keeps_the_runs_that_its_tuning_chooses(store, name, monkeypatch):
+    # GeoQuery's runs are due to be scored again by execution, but exact match tuned them.
+    monkeypatch.setattr("metacomp.experiments.runs.run.has_faulty_execution", lambda result: False)
+    study = Study(load_spec(str(RESULTS / f"{name}.yaml"), {}), RESULTS / name)
+    chosen = [run for entry in study.entries for run in study.choice(entry).testing]
+    kept = {path.parent for path in (RESULTS / name).rglob("result.json")}
+    assert kept == {run.folder.path for run in study.tuning_runs + chosen}

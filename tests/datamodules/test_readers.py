@@ -246,6 +246,8 @@ def test_under_a_declared_header_usual_names_are_examples(read):
         ("a,kind,b", {"source": "a", "case": "kind"}, (0, 2)),
         ("id,split,question,gold", {"source": "question"}, None),
         ("id,question,answer,sql", {"source": "question"}, None),
+        ("question,answer,target_lf", {"source": "question"}, None),
+        ("question_id,question,sql", {}, (1, 2)),
         ("a,b,c", {"header": True}, None),
         ("a,b,c", {"target": "c"}, None),
     ],
@@ -261,7 +263,7 @@ def test_a_column_is_never_guessed_among_several(read, header, layout, columns):
 
 
 def test_without_a_header_a_column_of_labels_is_no_target(read):
-    with pytest.raises(MetacompError, match="column 2 would be the target, but looks like ids or labels"):
+    with pytest.raises(MetacompError, match="the target would be a column that looks like ids or labels"):
         read("".join(f"{source}\tshop\t{target}\n" for source, target in ROWS))
     assert read("".join(f"{source}\t{target}\tshop\n" for source, target in ROWS)) == ROWS
 
@@ -273,3 +275,22 @@ def test_a_json_array_with_nested_keys(read, name, indent, copies):
     assert read(text, name, source="translation.en", target="translation.fr") == ROWS * copies
     with pytest.raises(MetacompError, match=r"item 1: there is no key 'source'.*'translation\.en'"):
         read(text, name)
+
+
+@pytest.mark.parametrize(("header", "side"), [("question,sql,source", "source"), ("utterance,gold,label", "target")])
+def test_nor_is_one_that_only_has_a_likely_name(read, header, side):
+    with pytest.raises(MetacompError, match=f"the {side} would be a column that looks like ids or labels"):
+        read(f"{header}\n" + BODY.replace("\n", ",spider\n"))
+
+
+@pytest.mark.parametrize(
+    ("records", "message"),
+    [
+        ([{"question": source, "target": target, "source": "spider"} for source, target in ROWS], "ids or labels"),
+        ([{"source": "a", "target": ["f ( a )", "g ( a )"]}], "item 1: 'target' lists 2 texts"),
+        ({"data": [{"source": "a", "target": "b"}]}, "is one JSON object"),
+    ],
+)
+def test_json_that_would_be_misread(read, records, message):
+    with pytest.raises(MetacompError, match=message):
+        read(json.dumps(records, indent=2), "a.json")

@@ -183,6 +183,7 @@ ANSWERS = [example.texts()[:2] for example in EXAMPLES]
     [
         ("p.txt", [f"IN: {source} OUT: {guess}" for source, guess in ANSWERS]),
         ("p.txt", [json.dumps({"source": source, "prediction": guess}) for source, guess in ANSWERS]),
+        ("p.json", [json.dumps(RIGHT)]),
         ("p.json", [json.dumps([{"prediction": guess} for guess in RIGHT])]),
         ("p.jsonl", [json.dumps({"prediction": [guess, "g"]}) for guess in RIGHT]),
         ("p.jsonl", [json.dumps({"prediction": [guess.split(), ["g"]]}) for guess in RIGHT]),
@@ -191,7 +192,7 @@ ANSWERS = [example.texts()[:2] for example in EXAMPLES]
         ("p.tsv", ["ID\tprediction", *(f"{row + 1}\t{RIGHT[row]}" for row in reversed(range(8)))]),
         ("p.tsv", ["\tsource\tprediction", *("\t".join([str(row), *ANSWERS[row]]) for row in reversed(range(8)))]),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_right_predictions_are_right_in_every_form(tmp_path, name, lines):
     (tmp_path / name).write_text("\n".join(lines) + "\n")
@@ -206,13 +207,14 @@ def test_right_predictions_are_right_in_every_form(tmp_path, name, lines):
         ([f"{guess} [-0.25]" for guess in RIGHT], "more than the right answer"),
         ([f"q{row},{guess if row < 2 else 'g'}" for row, guess in enumerate(RIGHT)], "more than the right answer"),
         (["id\tprediction", *(f"{7 - row}\t{RIGHT[row] if row < 2 else 'g'}" for row in range(8))], "file's order"),
+        (["prediction", *(repr((guess, -0.3)) for guess in RIGHT)], "hold the right answer amid other text"),
         ([json.dumps([guess, "g"]) for guess in RIGHT], "n-best list"),
         (["prediction", *(f"{guess} ||| g" for guess in RIGHT)], "n-best list"),
         (["id\tprediction", *(f"q{row}\t{guess}" for row, guess in enumerate(RIGHT))], "the order is not known"),
         (["id\tprediction", *(f"{row // 2}\t{guess}" for row, guess in enumerate(RIGHT))], "each once"),
         (["id,prediction", *(f"{row},{guess}" for row, guess in enumerate(RIGHT))], "more cells than the header"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_form_that_would_score_nothing_is_named(tmp_path, lines, message):
     (tmp_path / "p.txt").write_text("\n".join(lines) + "\n")

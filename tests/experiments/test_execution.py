@@ -24,6 +24,7 @@ CASES = {  # The target, the prediction, and whether it is right.
     "joining_word": ("SELECT name || ' of ' || port FROM boat", "SELECT name || 'of' || port FROM boat", False),
     "padded": (f"{NAMES} WHERE port = ' Brest '", f"{NAMES} WHERE port = ' Oban '", False),
     "padded_or_not": (f"{NAMES} WHERE port = ' Brest '", f"{NAMES} WHERE port = 'Brest'", True),
+    "padded_pattern": (f"{NAMES} WHERE port LIKE ' % res % '", f"{NAMES} WHERE port LIKE '%res%'", True),
     "padded_count": ("SELECT count(*) FROM boat WHERE port = ' Nice '", "SELECT 0", False),
     "padded_cell": (f"{NAMES} WHERE port = ' Hull '", f"{NAMES} WHERE port = 'Hull'", False),
     "reversed": (f"{NAMES} ORDER BY metres DESC", f"{NAMES} ORDER BY metres ASC", False),

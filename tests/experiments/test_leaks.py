@@ -74,8 +74,10 @@ def test_what_an_earlier_run_trained_on_counts_too(cli, donor_has_a_record):
     cli(*short, "trainer.start_from=first", "output_dir=second")
     for name in [] if donor_has_a_record else ["first", "second"]:
         Path(name, "trained_on.npz").unlink()
-    cli(*short, "trainer.start_from=second", "output_dir=third")
-    assert result("third")["overlap"]["test"] == {"train": 0, "new_examples": 0, "start_from": 4}
+    cli("-m", *short, "trainer.start_from=second", "output_dir=third")
+    [third] = Path("third").glob("files-*")
+    assert "4 are trained on by the run" in cli("evaluate", f"run={third}", "input=test.tsv").out
+    assert result(third)["overlap"]["test"] == {"train": 0, "new_examples": 0, "start_from": 4}
     assert "4 are trained on by the run of trainer.start_from" in cli("report", "runs=third").out
 
 

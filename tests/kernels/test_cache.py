@@ -73,10 +73,10 @@ def test_damage_is_noticed_and_repaired(tmp_path, name, damage):
 def test_an_interrupted_build_resumes(tmp_path, scored, monkeypatch):
     expected, counting = build(tmp_path / "whole"), cache.top_k
 
-    def interrupt(scores, k, barred, groups):
+    def interrupt(scores, k, barred, *rest):
         if barred[0] >= 512:
             raise KeyboardInterrupt
-        return counting(scores, k, barred, groups)
+        return counting(scores, k, barred, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(cache, "top_k", interrupt)
