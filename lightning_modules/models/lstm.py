@@ -162,8 +162,8 @@ def decoder_step(weights: Nodes, gates: Tensor, last: Tensor, *rest: Tensor) -> 
     return {"last": last, **attend(weights, gates + last @ weights["recurrent"], *rest)}
 
 
-def decoder_derivative(kept: Tensor, nodes: Nodes) -> Derivative:
-    return [(Matrix("last", "gates"), "recurrent"), *attend_derivative(kept, nodes)]
+def decoder_derivative(nodes: Nodes) -> Derivative:
+    return [(Matrix("last", "gates"), "recurrent"), *attend_derivative(nodes["kept"], nodes)]
 
 
 def carried(nodes: Nodes) -> Tensor:
@@ -189,7 +189,7 @@ class LstmDecoder(nn.Module):
         sizes, by_time = tokens.steps.sizes, Arrangement([tokens.ahead[:, None]], len(x), x.device)
         source = Arrangement([memory.packing.places[tokens.order]], len(memory.states), x.device)
         [keys], [values] = source.spread(self.key(memory.states)), source.spread(memory.states)  # (B, S, A), (B, S, H)
-        bias, kept = memory.bias(tokens.order)[:, None], self.dropout(self.bias.new_ones(len(x), 1, self.hidden))
+        kept = self.dropout(self.bias.new_ones(len(x), 1, self.hidden))
         first = F.pad(
             memory.summary[send(tokens.order, x.device), None], (0, 0, 0, 0, 0, len(x) - len(keys))
         )  # Zero after step 0.
@@ -198,10 +198,10 @@ class LstmDecoder(nn.Module):
             by_step: list[Nodes] = []
             last, c = given["last"], given["last_c"]
             for gates, keys, mask in zip(
-                *(t.split(sizes) for t in (given["gates"], given["matches"], kept)), strict=True
+                *(t.split(sizes) for t in (given["gates"], given["matches"], given["kept"])), strict=True
             ):
                 n = len(gates)
-                nodes = decoder_step(given, gates, last[:n], c[:n], keys, given["values"][:n], bias[:n])
+                nodes = decoder_step(given, gates, last[:n], c[:n], keys, given["values"][:n], given["bias"][:n])
                 nodes["fed"].mul_(mask)
                 last, c = carried(nodes), nodes["c"]
                 by_step.append(nodes)
@@ -209,13 +209,15 @@ class LstmDecoder(nn.Module):
 
         nodes = unroll(
             loop,
-            partial(decoder_derivative, kept),
+            decoder_derivative,
             tokens.steps,
             gates=F.linear(by_time.spread(self.dropout(x))[0], self.input, self.bias),  # (N, 1, 4H)
             matches=keys.index_select(0, send(tokens.rows, x.device))[:, None],  # (N, 1, S, A)
             last=F.pad(first, (self.hidden, 0)),
             last_c=first,
             values=values,
+            bias=memory.bias(tokens.order)[:, None],
+            kept=kept,
             **self._weights(),
         )
         return by_time.gather([nodes["fed"]])  # (N, H)

@@ -1,6 +1,7 @@
 """The LSTM decoder of the DG-MAML authors' code. `docs/methods.md` lists how it differs from `LstmDecoder`."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,6 +29,18 @@ class _Cell(nn.Module):
         self.recurrent = nn.Parameter(torch.cat([of_input[:, embedding:], of_state], 1))  # (4, 2H, H): fed, then state.
         self.bias = nn.Parameter(torch.zeros(GATES, hidden).index_fill(0, torch.tensor(FORGET_GATE), 1))
         self.state_bias = nn.Parameter(torch.zeros(GATES, hidden))
+
+
+class _RaiseTo(torch.autograd.Function):
+    """`buffer.clamp_(min=least)`. Only in here does `torch.func` let a model change a buffer that it was not given."""
+
+    @staticmethod
+    def forward(buffer: Tensor, least: int) -> Tensor:
+        return buffer.clamp_(min=least).clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.mark_non_differentiable(output)
 
 
 class PaperDecoder(nn.Module):
@@ -66,9 +79,10 @@ class PaperDecoder(nn.Module):
             last, c = given["last"], given["last_c"]
             for gates, keys in zip(given["gates"].split(sizes), given["matches"].split(sizes), strict=True):
                 n = len(gates)
-                seen = last[:n] * masks[:n]  # (B, 4, 2H)
+                seen = last[:n] * given["masks"][:n]  # (B, 4, 2H)
                 from_last = torch.cat([seen[:, gate] @ given[f"recurrent{gate}"] for gate in range(GATES)], -1)
-                nodes = attend(given, gates + from_last[:, None], c[:n], keys, given["values"][:n], bias[:n, None])
+                source = keys, given["values"][:n], given["bias"][:n]
+                nodes = attend(given, gates + from_last[:, None], c[:n], *source)
                 by_step.append({"last": last[:n], "seen": seen.view(n, 1, -1), **nodes})
                 last, c = carried(nodes), nodes["c"]
             return by_step
@@ -82,6 +96,8 @@ class PaperDecoder(nn.Module):
             last=F.pad(first, (self.hidden, 0)),
             last_c=first,
             values=values,
+            bias=bias[:, None],
+            masks=masks,
             **{f"recurrent{gate}": matrix for gate, matrix in enumerate(self.cell.recurrent)},
             **self._attention_weights(),
         )
@@ -97,7 +113,7 @@ class PaperDecoder(nn.Module):
         values = F.pad(memory.packing.pad(memory.states), (0, 0, 0, 1))  # (B, S + 1, H)
         lengths = memory.packing.lengths
         if self.training:
-            self.longest_source.clamp_(min=int(lengths.max()))
+            _RaiseTo.apply(self.longest_source, int(lengths.max()))
         width = int(lengths.max()) if self.training else self.longest_source
         padding = (width - send(lengths, values.device)).clamp(min=0).to(values.dtype)
         return values @ self.key + self.key_bias, values, torch.cat([memory.bias(), padding.log()[:, None]], 1)

@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from metacomp.lightning_modules.models.attention import AttentionLayout
 from metacomp.lightning_modules.models.ops.dropout import Dropout
-from metacomp.lightning_modules.models.ops.layer_norm import LayerNorm
 from metacomp.lightning_modules.models.ops.packing import Memory, Packing
 from metacomp.lightning_modules.models.transformer import TransformerDecoder, TransformerEncoder, lead_with_summary
 
@@ -17,7 +16,7 @@ class PaperTransformerEncoder(TransformerEncoder):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         gaps = len(self.at_each_depth()) - 1
-        self.norms_between = nn.ModuleList(LayerNorm(self.hidden) for _ in range(gaps))
+        self.norms_between = nn.ModuleList(nn.LayerNorm(self.hidden) for _ in range(gaps))
 
     def forward(self, x: Tensor, words: Packing) -> Memory:
         packing, parts = lead_with_summary(words, x.device)

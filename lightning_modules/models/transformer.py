@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from metacomp.lightning_modules.models.attention import Attention, AttentionLayout
 from metacomp.lightning_modules.models.embedding import sinusoids
 from metacomp.lightning_modules.models.ops.dropout import Dropout
-from metacomp.lightning_modules.models.ops.layer_norm import LayerNorm
 from metacomp.lightning_modules.models.ops.packing import Arrangement, Memory, Packing
 from metacomp.lightning_modules.models.sizes import Rate, Size, checked
 from metacomp.lightning_modules.models.state import State
@@ -39,10 +38,10 @@ class Layer(nn.Module):
         post_norm: bool = False,
     ) -> None:
         super().__init__()
-        self.own_norm, self.own = LayerNorm(size), Attention(size, heads, inner_dropout, relative)
+        self.own_norm, self.own = nn.LayerNorm(size), Attention(size, heads, inner_dropout, relative)
         if cross:
-            self.cross_norm, self.cross = LayerNorm(size), Attention(size, heads, inner_dropout)
-        self.feed_norm, self.feed = LayerNorm(size), FeedForward(size, inner, inner_dropout)
+            self.cross_norm, self.cross = nn.LayerNorm(size), Attention(size, heads, inner_dropout)
+        self.feed_norm, self.feed = nn.LayerNorm(size), FeedForward(size, inner, inner_dropout)
         self.dropout, self.post_norm = Dropout(dropout), post_norm
         for matrix in self.parameters():
             if matrix.dim() > 1:
@@ -62,7 +61,7 @@ class Layer(nn.Module):
         x = self._add(x, self.cross_norm, lambda y: self.cross.over_source(y, source, bias))
         return self._add(x, self.feed_norm, self.feed)
 
-    def _add(self, x: Tensor, norm: LayerNorm, block: Callable[[Tensor], Tensor]) -> Tensor:
+    def _add(self, x: Tensor, norm: nn.LayerNorm, block: Callable[[Tensor], Tensor]) -> Tensor:
         """A residual connection around a block."""
         if self.post_norm:
             return norm(self.dropout.onto(x, block(x)))
@@ -100,7 +99,7 @@ class _Stack(nn.Module):
         )
         self.repeats = layers if shared_layers else 1
         self.dropout = Dropout(dropout)
-        self.norm = nn.Identity() if post_norm else LayerNorm(hidden)
+        self.norm = nn.Identity() if post_norm else nn.LayerNorm(hidden)
         if not self.cross:
             self.summary = nn.Parameter(torch.randn(1, hidden))
 

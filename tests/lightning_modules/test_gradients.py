@@ -5,15 +5,12 @@ import gc
 import pytest
 import torch
 from support import ALL_MODELS, MODELS, flat, toy_data, toy_model
-from torch.autograd import gradcheck, gradgradcheck
-from torch.func import functional_call
 
 from metacomp.datamodules.batching.datamodule import Batching
 from metacomp.datamodules.batching.noise import CombinedNoise, SeqMix, WordDrop
 from metacomp.lightning_modules.batch_loss import add
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models.ops.dropout import Dropout
-from metacomp.lightning_modules.models.ops.layer_norm import LayerNorm
 from metacomp.lightning_modules.objectives import Joint, Maml
 
 ALPHA = 0.05
@@ -107,14 +104,6 @@ def test_steps_leave_no_tensor_behind_even_without_the_collector(kind):
 
 def leaves(*shapes):
     return tuple(torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes)
-
-
-def test_layer_norm_derivatives():
-    def normalise(x, weight, bias):
-        return functional_call(LayerNorm(5), {"weight": weight, "bias": bias}, x)
-
-    assert gradcheck(normalise, leaves((3, 5), 5, 5))
-    assert gradgradcheck(normalise, leaves((3, 5), 5, 5))
 
 
 def test_dropout_has_its_rate_and_keeps_the_mean():

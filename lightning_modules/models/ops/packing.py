@@ -80,10 +80,14 @@ class _Move(torch.autograd.Function):
     """Each row goes to one place, so the derivative is the opposite move. Indexing would scatter and add instead."""
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, there: _Route, back: _Route) -> Tensor:
-        ctx.routes = back, there
+    def forward(rows: Tensor, there: _Route, back: _Route) -> Tensor:
         moved = rows.index_select(0, there.origins)
         return moved.index_fill_(0, there.holes, 0) if len(there.holes) else moved
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _, there, back = inputs
+        ctx.routes = back, there
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
