@@ -60,7 +60,7 @@ trainer:
   accelerator: auto
   devices: 1
   num_nodes: 1
-  precision: float32
+  precision: float32  # or bfloat16; or tf32, which only a GPU has
   threads: null
   deterministic: true  # false lets a GPU use faster kernels, whose results vary in the last bits
   jobs_per_gpu: 1  # for the joblib and submitit_local launchers

@@ -1,5 +1,6 @@
 """Padded batches of ids, as models and objectives see them."""
 
+from collections import UserList
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -110,14 +111,15 @@ class Batch(NamedTuple):
 class Shard(NamedTuple):
     """This process's part of a batch, in pieces that need not be in memory together."""
 
-    pieces: list[Batch]
+    pieces: Sequence[Batch]
     examples: int
     """The number of examples in the whole batch, over all processes."""
     tokens: int
     """The number of target tokens in the whole batch."""
 
     def sent(self, device: torch.device) -> "Shard":
-        return self._replace(pieces=[piece.sent(device) for piece in self.pieces])
+        # DDP would rebuild a plain list and all the tuples in it, and the tokens would forget their padding.
+        return self._replace(pieces=UserList(piece.sent(device) for piece in self.pieces))
 
 
 class PairedBatch(NamedTuple):

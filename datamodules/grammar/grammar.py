@@ -104,12 +104,12 @@ def _learn(counted: tuple[tuple[Pair, int], ...], seed: int) -> Learned:
     pairs = {Rule(sources.encode(pair[0]), targets.encode(pair[1])): pair for pair, _ in counted}
     repeats = {example: count for example, (_, count) in zip(pairs, counted, strict=True)}
     examples = sorted(pairs)
-    brackets = find_brackets([example.target for example in examples])
 
-    derivations, outliers, accuracy = induce(examples, brackets, len(sources))
+    derivations, outliers, accuracy = _induce(tuple(examples), len(sources))
     is_strict, reader, trained = True, None, None
     if accuracy < STRICT_IS_ENOUGH:
-        reader = TreeReader([example.target for example in examples], brackets)
+        target_sides = [example.target for example in examples]
+        reader = TreeReader(target_sides, find_brackets(target_sides))
         trained = train_loose({example: repeats[example] for example in examples}, reader, len(sources.words) + 1, seed)
     if trained and trained.accuracy + STRICT_ESTIMATE_IS_HIGHER_BY > accuracy:
         found = {example: trained.parser.derive(example.source, tree) for example, tree in trained.trees.items()}
@@ -123,6 +123,11 @@ def _learn(counted: tuple[tuple[Pair, int], ...], seed: int) -> Learned:
     grammar = Grammar(sources, targets, model, trained.parser if trained else None, summary)
     _announce(grammar)
     return Learned(grammar, {pairs[example]: each for example, each in derivations.items()}, reader)
+
+
+@lru_cache(1)  # Strict rules depend on no seed, and a run's samples and its parser may have different ones.
+def _induce(examples: tuple[Rule, ...], alphabet_size: int) -> tuple[Derivations, int, float]:
+    return induce(list(examples), find_brackets([example.target for example in examples]), alphabet_size)
 
 
 def _model(derivations: Derivations, alphabet_size: int, refute: bool) -> RuleModel:

@@ -147,7 +147,9 @@ class RunSettings(Settings):
                 "Set evaluation.monitor."
             )
         if self.trainer.precision != "float32" and getattr(self.objective, "gradient", None) == "finite_difference":
-            raise MetacompError("Finite differences are lost in bfloat16's rounding. Set trainer.precision=float32.")
+            raise MetacompError(
+                f"Finite differences are lost in {self.trainer.precision}'s rounding. Set trainer.precision=float32."
+            )
 
     def _check_predictor(self) -> None:
         for name, metric in self.metric.items():

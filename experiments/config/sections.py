@@ -27,7 +27,7 @@ class TrainerSettings(Settings):
     devices: PositiveInt | Literal["all"] = 1
     """Processes on each node, one to a GPU."""
     num_nodes: PositiveInt = 1
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Literal["float32", "tf32", "bfloat16"] = "float32"
     threads: PositiveInt | None = None
     """For each process. None: its share of the cores."""
     deterministic: bool = True

@@ -3,6 +3,8 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +56,26 @@ def lightning_hardware(trainer: TrainerSettings, gpu: int | None = None) -> dict
         "deterministic": ("warn" if trainer.deterministic else False) if trainer.cuda else None,
         "plugins": [StartedProcesses(here)],
     }
+
+
+@contextmanager
+def gpu_arithmetic(trainer: TrainerSettings) -> Iterator[None]:
+    """These switches hold for the whole process, so they are put back after the run. So is the one Lightning sets."""
+    if not trainer.cuda:
+        yield
+        return
+    matmul, filling = torch.backends.cuda.matmul, torch.utils.deterministic
+    had_tf32, was_filling = matmul.allow_tf32, filling.fill_uninitialized_memory  # type: ignore[attr-defined]
+    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    matmul.allow_tf32 = trainer.precision == "tf32"
+    # Deterministic mode would fill each new tensor with NaN. We read none before writing it.
+    filling.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        matmul.allow_tf32, filling.fill_uninitialized_memory = had_tf32, was_filling  # type: ignore[attr-defined]
+        torch.use_deterministic_algorithms(was_deterministic, warn_only=only_warned)
 
 
 def describe_hardware(cuda: bool = False, processes: int = 1) -> dict[str, Any]:

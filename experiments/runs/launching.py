@@ -43,6 +43,7 @@ VISIBLE = "CUDA_VISIBLE_DEVICES"
 LOCAL_TIMEOUT_MINUTES = 60 * 24 * 365
 
 log = logging.getLogger(__name__)
+_last_slot = 0
 
 
 class _Capacity(NamedTuple):
@@ -113,14 +114,19 @@ def _title(config: Config, number: int, count: int) -> str:
 
 @contextmanager
 def free_slot(locks: Path, slots: int) -> Iterator[int]:
-    """Hold a number below `slots` that no other process holds."""
+    """Hold a number below `slots` that no other process holds.
+
+    A worker asks for its last one first, because it keeps a context, and so memory, on each GPU that it has used.
+    """
+    global _last_slot
     while True:
-        for slot in range(slots):
+        for slot in sorted(range(slots), key=lambda slot: slot != _last_slot):
             with ExitStack() as stack:
                 try:
                     stack.enter_context(FileLock(locks / str(slot)).acquire(timeout=0.1))
                 except Timeout:
                     continue
+                _last_slot = slot
                 yield slot
                 return
 

@@ -27,8 +27,9 @@ from support import (
 )
 
 from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.config.run_settings import RunSettings
 from metacomp.experiments.runs import launching
-from metacomp.experiments.runs.devices import lightning_hardware
+from metacomp.experiments.runs.devices import gpu_arithmetic, lightning_hardware
 from metacomp.experiments.runs.folder import RunFolder
 from metacomp.experiments.runs.launching import free_slot
 from metacomp.experiments.runs.run import Run
@@ -254,3 +255,25 @@ def test_deterministic_kernels_can_be_turned_off_in_the_same_run(toy, two_preten
     on, off = (Run(resolve([*toy, "trainer=gpu", f"trainer.deterministic={value}"])) for value in (True, False))
     assert [lightning_hardware(run.settings.trainer)["deterministic"] for run in (on, off)] == ["warn", False]
     assert on.identity == off.identity
+
+
+def test_a_worker_goes_back_to_the_gpu_that_it_had(tmp_path, monkeypatch):
+    monkeypatch.setattr(launching, "_last_slot", 0)
+    with launching.free_slot(tmp_path, 3), launching.free_slot(tmp_path, 3) as taken:
+        assert taken == 1
+    with launching.free_slot(tmp_path, 3) as again:
+        assert again == 1
+
+
+@pytest.mark.parametrize("precision", ["float32", "tf32"])
+def test_a_gpus_switches_hold_for_the_run_alone(precision):
+    def switches():
+        filling = torch.utils.deterministic.fill_uninitialized_memory
+        return torch.backends.cuda.matmul.allow_tf32, filling, torch.are_deterministic_algorithms_enabled()
+
+    before = switches()
+    with gpu_arithmetic(RunSettings.of(resolve(["trainer=gpu", f"trainer.precision={precision}"])).trainer):
+        torch.use_deterministic_algorithms(True, warn_only=True)  # As Lightning does,
+        torch.get_float32_matmul_precision()  # and this raises if two kinds of switch are mixed.
+        assert switches() == (precision == "tf32", False, True)
+    assert switches() == before

@@ -6,6 +6,7 @@ import pytest
 import torch
 from pretend_gpu import DEVICE, pretending
 from support import ALL_MODELS, toy_data, toy_model
+from torch.distributed.utils import _to_kwargs
 
 from metacomp.datamodules.batching.batch import Tokens
 from metacomp.datamodules.batching.datamodule import Batching
@@ -140,3 +141,9 @@ def test_an_objective_may_give_plain_numbers_and_no_test_loss():
     _, figures = take_step(Learner(model_of("lstm", data), Terse()), data.batch(0), torch.device("cpu"), log_every=1)
     assert figures["train_loss"] > 0
     assert "inner_effect" not in figures
+
+
+def test_ddps_move_leaves_the_tokens_their_known_padding():
+    batch = toy_data().batch(0).sent(torch.device("cpu"))
+    [[moved]], _ = _to_kwargs((batch,), None, torch.device("cpu"), False)
+    assert moved.train.pieces[0].source.known is not None

@@ -11,7 +11,7 @@ from functools import cache
 import languages
 import numpy as np
 import pytest
-from support import DATA, ROOT
+from support import DATA, ROOT, commands
 
 from metacomp.core.errors import MetacompError
 from metacomp.datamodules.augment.grammar import GrammarSamples
@@ -203,3 +203,10 @@ def test_a_target_that_doubles_with_each_word_is_not_written_out():
 def test_rules_that_only_repeat_the_examples_are_not_called_accurate():
     train = [Example((f"w{n}",), (f"T{n}",)) for n in range(30)]
     assert learn(train).summary.accuracy == 0
+
+
+def test_another_seed_does_not_induce_strict_rules_again(monkeypatch):
+    pairs = [(example.source, example.target) for example in commands(150)]
+    first = learn_grammar(pairs, seed=0).grammar
+    monkeypatch.delattr("metacomp.datamodules.grammar.grammar.induce")
+    assert learn_grammar(pairs, seed=1).grammar.model.rules == first.model.rules
