@@ -30,7 +30,8 @@ class Row(NamedTuple):
 
 def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> list[str]:
     """One for each example, spaced as targets are. A wrong count or order is refused."""
-    rows, is_bare = _rows(path, read_lines(path), examples)
+    targets = [example.texts()[1] for example in examples]
+    rows, is_bare = _rows(path, read_lines(path), targets)
     if len(rows) != len(examples):
         raise MetacompError(
             f"{path} has {len(rows):,} predictions, and {set_name} has {len(examples):,} examples. Give one for each, "
@@ -44,12 +45,11 @@ def read_predictions(path: Path, examples: Sequence[Example], set_name: str) -> 
                 f"{path}: more predictions are right in the file's order than in that of its ids. "
                 "Remove the ids if they are not the examples' row numbers, or add a source column."
             )
-    if mismatch := _first_mismatch(rows, examples, set_name):
-        raise MetacompError(mismatch)
+        if mismatch := _first_mismatch(rows, examples, set_name):
+            raise MetacompError(mismatch)
 
     origins = [row.origin for row in rows]
     predictions = [spaced(row.cells["prediction"]) for row in rows]
-    targets = [example.texts()[1] for example in examples]
     prediction_checks.check_no_lists(origins, predictions, targets)
     if is_bare:
         prediction_checks.check_lines_hold_no_more(origins, predictions, examples)
@@ -95,9 +95,8 @@ def _in_order_of_ids(rows: list[Row], set_name: str, ids_are_needed: bool) -> li
     return rows
 
 
-def _rows(path: Path, lines: list[str], examples: Sequence[Example]) -> tuple[list[Row], bool]:
+def _rows(path: Path, lines: list[str], targets: list[str]) -> tuple[list[Row], bool]:
     """The rows, and whether they are bare lines, which nothing in the file names as predictions."""
-    targets = [example.texts()[1] for example in examples]
     form = guess_format(path, lines)
     targets_look_alike = plain_suffix(path) not in JSON_SUFFIXES and guess_format(Path(), targets) == form
     if form == "jsonl" and not targets_look_alike:
@@ -105,11 +104,11 @@ def _rows(path: Path, lines: list[str], examples: Sequence[Example]) -> tuple[li
     if form == "scan" and not targets_look_alike:
         sides = [(origin, scan_sides(line, origin)) for origin, line in numbered(path, lines)]
         return [Row(origin, {"source": source, "prediction": guess}) for origin, (source, guess) in sides], False
-    if _has_table_header(path, lines, len(examples)):
+    if _has_table_header(path, lines, len(targets)):
         (_, names), *body = read_rows(path, lines, None, None, "the file's ")[0]
         columns = _named_columns(path, names)
         return [_table_row(f"{path}, line {number}", cells, len(names), columns) for number, cells in body], False
-    return _plain_rows(path, lines, len(examples))
+    return _plain_rows(path, lines, len(targets))
 
 
 def _has_table_header(path: Path, lines: list[str], count: int) -> bool:

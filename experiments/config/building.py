@@ -31,7 +31,7 @@ def target_class(section: Mapping[str, Any], path: str, base: type | tuple[type,
 
 def code_behind(section: Any, others: Iterable[str] = ()) -> CodeHashes:
     """Hashes of the user's modules that the `_target_`s of a section name, and of these others."""
-    names = list(_targets(section))
+    names = [str(part["_target_"]) for _, part in parts(section)]
     classes = [target_class({"_target_": name}, "config", object) for name in names]
     modules = [_module_of(name) for name in names]
     return hash_code(classes, [*modules, *others])
@@ -44,12 +44,13 @@ def _module_of(target: str) -> str:
     return target.rpartition(".")[0]
 
 
-def _targets(section: Any) -> Iterator[str]:
+def parts(section: Any, path: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each mapping that has a `_target_`, with its path, outermost first."""
     if isinstance(section, dict):
         if section.get("_target_"):
-            yield str(section["_target_"])
-        for value in section.values():
-            yield from _targets(value)
+            yield path, section
+        for key, value in section.items():
+            yield from parts(value, f"{path}.{key}".lstrip("."))
 
 
 def build(section: Any, path: str, base: type | tuple[type, ...], **given: Any) -> Any:

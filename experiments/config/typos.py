@@ -10,7 +10,7 @@ from torch import nn
 
 from metacomp.core.code import is_ours
 from metacomp.core.errors import MetacompError
-from metacomp.experiments.config.building import target_class
+from metacomp.experiments.config.building import parts, target_class
 from metacomp.experiments.config.composing import Config
 from metacomp.experiments.config.setting_types import declared_types
 
@@ -20,20 +20,12 @@ LEAST_LIKENESS = 0.75
 
 
 def check_for_typos(config: Config) -> None:
-    for path, section in _parts(config):
+    for path, section in parts(config):
         cls = target_class(section, path, object)
         _check_hooks(cls, path)
         for name, value in section.items():
             if isinstance(value, bool) and (types := declared_types(cls, name)) & {int, float} and bool not in types:
                 raise MetacompError(f"{path}.{name}={str(value).lower()}: it should be a number, not true or false.")
-
-
-def _parts(section: Config, path: str = "") -> Iterator[tuple[str, Config]]:
-    if section.get("_target_"):
-        yield path, section
-    for key, value in section.items():
-        if isinstance(value, dict):
-            yield from _parts(value, f"{path}.{key}".lstrip("."))
 
 
 def _check_hooks(cls: type, path: str) -> None:

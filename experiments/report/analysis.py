@@ -149,16 +149,19 @@ class Analysis:
 
     def verdicts(self, method: Group, name: str) -> dict[int, np.ndarray]:
         """Each seed's score on each example. Empty unless every run has them, and its score is their mean."""
-        if (method.name, name) not in self._verdicts and name == UNSEEN:
+        if (method.name, name) not in self._verdicts:
+            self._verdicts[method.name, name] = self._find_verdicts(method, name)
+        return self._verdicts[method.name, name]
+
+    def _find_verdicts(self, method: Group, name: str) -> dict[int, np.ndarray]:
+        if name == UNSEEN:
             whole = self.verdicts(method, self.set)
             kept = {run.seed: is_unseen(run, self.set, self.leak) for run in method.finished if run.seed in whole}
-            self._verdicts[method.name, name] = {seed: whole[seed][each] for seed, each in kept.items() if each.any()}
-        if (method.name, name) not in self._verdicts:
-            scores, scale = self.scores(method, name), self.metrics[self.metric].scale
-            found = {run.seed: scale * self._verdicts_of(run, name) for run in method.finished if run.seed in scores}
-            hold = all(len(each) and np.isclose(each.mean(), scores[seed]) for seed, each in found.items())
-            self._verdicts[method.name, name] = found if hold else {}
-        return self._verdicts[method.name, name]
+            return {seed: whole[seed][each] for seed, each in kept.items() if each.any()}
+        scores, scale = self.scores(method, name), self.metrics[self.metric].scale
+        found = {run.seed: scale * self._verdicts_of(run, name) for run in method.finished if run.seed in scores}
+        hold = all(len(each) and np.isclose(each.mean(), scores[seed]) for seed, each in found.items())
+        return found if hold else {}
 
     def _verdicts_of(self, run: StoredRun, name: str) -> np.ndarray:
         stored = run.scored_set(name)

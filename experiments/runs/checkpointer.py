@@ -93,8 +93,9 @@ class Checkpointer(Callback):
         best = max([merit, *learner.dev_scores])
         is_warming_up = trainer.global_step <= self.settings.optimizer.warmup_steps
         if is_warming_up or best <= self.merit_of_guessing:
-            learner.dev_scores.clear()  # No patience runs yet, for stopping or for the plateau schedule.
-        learner.dev_scores.append(merit if learner.dev_scores else best)
+            learner.dev_scores[:] = [best]  # No patience runs yet, for stopping or for the plateau schedule.
+        else:
+            learner.dev_scores.append(merit)
         since_first_best = len(learner.dev_scores) - 1 - learner.dev_scores.index(best)
         self.state["stopped"] = since_first_best == self.settings.trainer.patience
         is_best = merit == best  # Of equal scores, the later wins.

@@ -79,6 +79,11 @@ class RunFolder:
         return any(self.checkpoints_path.glob("*.ckpt")) or self.predictor_path.is_dir()
 
     @property
+    def has_work(self) -> bool:
+        """Whether a model or a result was kept. Neither is, if the first attempt crashed."""
+        return self.has_model or bool(self.result())
+
+    @property
     def vocabulary_path(self) -> Path:
         return self.path / "vocabulary.json"
 

@@ -248,7 +248,7 @@ def _waiting(runs: Sequence[Run]) -> list[Run]:
     pair_twins(runs)
     for run in runs:
         remember_accepted(run)
-        if run.folder.has_model or run.folder.result():
+        if run.folder.has_work:
             with locked(run.folder.path, wait=True):
                 repair(run)
         run.folder.remove("failure.json")

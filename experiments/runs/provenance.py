@@ -26,8 +26,8 @@ def code_that_ran(folder: RunFolder) -> CodeVersions:
 
 def edited_modules(run: Run, folder: RunFolder) -> list[str]:
     """The run's modules that are not as they were when they made what the folder holds."""
-    if not (folder.has_model or folder.result()):
-        return []  # Nothing was kept, as when the first attempt crashed.
+    if not folder.has_work:
+        return []
     return modules_that_differ(run.code, folder)
 
 

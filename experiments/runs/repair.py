@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 def repair(run: Run) -> None:
     """A damaged parser or file of predictions costs the run its result, so that it is scored again."""
     folder = run.folder
-    if folder.has_model or folder.result():
+    if folder.has_work:
         record_trained_on(run)
     if not folder.has_model:
         return
