@@ -56,9 +56,9 @@ def measure(words: list[str]) -> dict[str, str]:
     parsed = right = 0
     for example in tested:
         if answer := grammar.parse(example.source):
-            text = " ".join(grammar.target(answer.derivation))
+            words = tuple(grammar.target(answer.derivation))
             parsed += 1
-            right += (data.way_back.restore(example.source, text) if data.way_back else text) == example.texts()[1]
+            right += (data.form.restore(example.source, words) if data.form else words) == example.target
     shares = [f"{100 * count / len(tested):.2f}" if tested else "" for count in (parsed, right)]
     return row | dict(zip(["Parsed", "Exact match"], shares, strict=True))
 

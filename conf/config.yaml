@@ -9,6 +9,7 @@ defaults:
   - kernel: levenshtein
   - noise: none
   - augment: none
+  - sampler: none
   - parser: none
   - logger: csv
   - experiment: null
@@ -21,9 +22,9 @@ accept_changed_code: false  # true continues with a run or study although your o
 
 dataset:
   trees: null
-  tokens: words
+  tokens: words  # or text, characters, bpe
   bpe_size: 10000
-  via: null  # variable_free, for COGS
+  via: null  # the name of a file in via/, such as variable_free or grouped_sparql
 
 kernel:
   _target_: metacomp.kernels.partners.Partners

@@ -1,5 +1,6 @@
 """Text as a tuple of words."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
@@ -9,6 +10,20 @@ Words = tuple[str, ...]
 
 def to_words(text: str) -> Words:
     return tuple(map(sys.intern, unicodedata.normalize("NFC", text).split()))
+
+
+def cut_punctuation(word: str) -> tuple[Words, str, Words]:
+    """What stands before a word, the word, and what follows. `(Kai's),` gives `(`, `Kai`, and `'s`, `)`, `,`."""
+    inside = [place for place, character in enumerate(word) if not _is_punctuation(character)]
+    if not inside:
+        return (), word, ()
+    start, end = inside[0], inside[-1] + 1
+    core, *endings = re.split("(?=['\u2019])", word[start:end])
+    return tuple(word[:start]), core, (*endings, *word[end:])
+
+
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character).startswith("P") and character != "_"
 
 
 class Respaced(str):

@@ -3,18 +3,28 @@
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Literal
 
 import sentencepiece
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.words import COLUMN_MARK, Words, to_columns
+from metacomp.core.words import COLUMN_MARK, Words, cut_punctuation, to_columns
 from metacomp.datamodules.example import Example
 
 SPACE_MARK = "\u2581"
 """SentencePiece writes a space as this. Where the text itself has it, it is replaced by one that no word can hold."""
 STAND_IN = "\u2003"
 PRIVATE_STAND_IN = "\U0010fffd"  # For a pretrained tokenizer, which would cut the text at the other.
+
+# These marks hold white space, so no word can be taken for one.
+GLUE = "\u200a"
+"""It stands at the side of a token that touches its neighbour."""
+CASE_MARKS: dict[str, Callable[[str], str]] = {"<first capital>": str.capitalize, "<all capitals>": str.upper}
+
+Tokenising = Literal["words", "text", "characters", "bpe"]
+ColumnTokenising = Literal["words", "text", "characters", "tags"]
 
 
 class Segmenter:
@@ -59,6 +69,38 @@ class Tags(Segmenter):
         return tuple(f";{tag}" for word in words for tag in re.split("[;,]", word) if tag)
 
 
+class Text(Segmenter):
+    """Cuts punctuation off a word, and writes its capitals as a mark after it: `Kai?` is `kai`, a mark, and `?`.
+
+    So a model that copies a token can give it other punctuation, and another case. Nothing is lost.
+    """
+
+    kind = "text"
+
+    def split(self, words: Words) -> Sequence[str]:
+        return [token for word in words for token in _text_tokens(word)]
+
+    def join(self, tokens: Sequence[str]) -> Words:
+        spelt: list[str] = []
+        for token in tokens:
+            if token not in CASE_MARKS:
+                spelt.append(token)
+            elif spelt:
+                spelt[-1] = CASE_MARKS[token](spelt[-1])
+        return tuple(re.sub(f" ?{GLUE} ?", "", " ".join(spelt)).split())
+
+
+@lru_cache(2**16)
+def _text_tokens(word: str) -> tuple[str, ...]:
+    opening, core, closing = cut_punctuation(word)
+    tokens = [core]
+    for mark, recase in CASE_MARKS.items():
+        if core != core.lower() and recase(core.lower()) == core and core.isalpha():
+            tokens = [core.lower(), mark]
+            break
+    return (*(each + GLUE for each in opening), *tokens, *(GLUE + each for each in closing))
+
+
 class Columns(Segmenter):
     """Cuts each column of a source in its own way. The model is JSON that names those ways, and the target's."""
 
@@ -66,7 +108,8 @@ class Columns(Segmenter):
 
     def __init__(self, model: bytes) -> None:
         super().__init__(model)
-        kinds, ways = json.loads(model), {"words": Segmenter(), "characters": Characters(), "tags": Tags()}
+        kinds = json.loads(model)
+        ways = {"words": Segmenter(), "text": Text(), "characters": Characters(), "tags": Tags()}
         self.of_columns = [ways[kind] for kind in kinds["source"]]
         self.of_target = ways[kinds["target"]]
         self.by_character = any(each.by_character for each in self.of_columns)
@@ -220,5 +263,6 @@ class Bytes(Segmenter):
 
 
 SEGMENTERS = {
-    each.kind: each for each in (Segmenter, Characters, Columns, BytePairs, PretrainedPieces, SpellingPieces, Bytes)
+    each.kind: each
+    for each in (Segmenter, Text, Characters, Columns, BytePairs, PretrainedPieces, SpellingPieces, Bytes)
 }

@@ -4,7 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 from pydantic import BaseModel
 
@@ -12,7 +12,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import REPEAT_COMMAND, digest, read_record, with_checksum, write_json
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.segmenters import SEGMENTERS, BytePairs, Segmenter
+from metacomp.datamodules.segmenters import SEGMENTERS, BytePairs, Segmenter, Tokenising
 
 FORMAT = 1
 
@@ -50,8 +50,8 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, examples: Sequence[Example], tokens: str = "words", bpe_size: int = 10_000) -> "Vocabulary":
-        if tokens not in ("words", "characters", "bpe"):
-            raise MetacompError(f"There are no '{tokens}' tokens. Choose words, characters or bpe.")
+        if tokens not in get_args(Tokenising):
+            raise MetacompError(f"There are no '{tokens}' tokens. Choose from: {', '.join(get_args(Tokenising))}.")
         segmenter = BytePairs.learn(examples, bpe_size) if tokens == "bpe" else SEGMENTERS[tokens](b"")
         return cls([], [], segmenter).extended(examples)
 

@@ -11,10 +11,12 @@ from metacomp.datamodules.batching.noise import (
     SwitchOut as SwitchOut,
     WordDrop as WordDrop,
 )
+from metacomp.datamodules.batching.sampler import Sampler as Sampler
 from metacomp.datamodules.batching.settings import Batching as Batching
 from metacomp.datamodules.datasets.base import Dataset as Dataset
 from metacomp.datamodules.example import Corpus as Corpus, Example as Example
 from metacomp.datamodules.neighbours import find_neighbours as find_neighbours
+from metacomp.datamodules.targets.form import Form as Form
 from metacomp.datamodules.vocabulary import Vocabulary as Vocabulary
 from metacomp.experiments.commands.in_python import run_study as run_study, train as train
 from metacomp.experiments.results.loading import load_results as load_results

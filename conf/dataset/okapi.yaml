@@ -5,7 +5,10 @@ dataset:
   name: okapi_${.domain}
   trees: clauses
 evaluation:
-  metrics: [exact_match, unordered_match]
+  metrics: ${oc.select:preset.metrics_of.${dataset.domain},[exact_match,unordered_match]}
+preset:
+  metrics_of:
+    document: [unordered_match, exact_match]  # Its clauses come in no fixed order.
 metric:
   unordered_match:
     trees: ${dataset.trees}

@@ -17,6 +17,7 @@ from metacomp.datamodules.batching.noise import Noise, uses_kernel
 from metacomp.datamodules.batching.order import Stream, generator, token_cuts
 from metacomp.datamodules.batching.pieces import pieces
 from metacomp.datamodules.batching.pool import Pool
+from metacomp.datamodules.batching.sampler import Sampler
 from metacomp.datamodules.batching.settings import Batching
 from metacomp.datamodules.example import Example, NewExamples
 from metacomp.datamodules.neighbours import comparable_rows, find_neighbours
@@ -42,6 +43,7 @@ class PairedDataModule(LightningDataModule):
         seed: int = 0,
         batching: Batching = Batching(),  # noqa: B008
         noise: Noise = Noise(),  # noqa: B008
+        sampler: Sampler = Sampler(),  # noqa: B008
         paired: bool = True,
         augmented: Sequence[Example] = (),
         augmented_share: float = 0.3,
@@ -52,7 +54,7 @@ class PairedDataModule(LightningDataModule):
     ) -> None:
         super().__init__()
         self.seed, self.batching, self.noise, self.paired = seed, batching, noise, paired
-        self.vocabulary, self.partners = vocabulary, partners
+        self.vocabulary, self.partners, self.sampler = vocabulary, partners, sampler
         self.trees, self.cache_dir, self.threads = trees, cache_dir, threads
         self.groups = [group for group in (NewExamples(augmented, augmented_share), *new_examples) if group.examples]
         self.examples = [*examples, *(example for group in self.groups for example in group.examples)]
@@ -123,7 +125,8 @@ class PairedDataModule(LightningDataModule):
 
     def rows(self, number: int) -> np.ndarray:
         """The examples of a meta-train batch."""
-        return self.order(number)
+        rng = generator(self.seed, Stream.SAMPLER, number)
+        return self.sampler.checked_rows(number // self.batching.accumulate, self.order(number), self.pool, rng)
 
     def batch(self, step: int, rank: int = 0, processes: int = 1) -> PairedBatch:
         train, test = [], []

@@ -15,6 +15,7 @@ class Stream(IntEnum):
     AUGMENTED = 3
     DROPOUT = 4
     PARTNER_NOISE = 5
+    SAMPLER = 6
 
 
 def generator(seed: int, stream: Stream, *place: int) -> np.random.Generator:

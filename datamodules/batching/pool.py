@@ -25,6 +25,7 @@ class Pool:
         compared: Sequence[int] | None = None,
     ) -> None:
         """`compared` lists the rows that `neighbours` was found among, if that is not all of them."""
+        self.examples = examples
         self.vocabulary, self.partners, self.neighbours = vocabulary, partners, neighbours
         self._compared = np.arange(len(examples)) if compared is None else np.array(compared)
         self._places = np.full(len(examples), -1)  # Each row's place among the compared ones.

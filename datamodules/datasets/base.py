@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from pydantic import PositiveInt
 
@@ -13,7 +13,8 @@ from metacomp.core.settings import Settings
 from metacomp.core.words import Words
 from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus, Example
-from metacomp.datamodules.targets.logical_form import without_variables
+from metacomp.datamodules.segmenters import Tokenising
+from metacomp.datamodules.targets.form import Form
 from metacomp.datamodules.targets.trees import TreeFormat
 from metacomp.datamodules.vocabulary import Vocabulary
 
@@ -29,21 +30,19 @@ class Dataset(Settings):
 
     name: str
     trees: TreeFormat | None = None
-    tokens: Literal["words", "characters", "bpe"] = "words"
+    tokens: Tokenising = "words"
     bpe_size: PositiveInt = 10_000
-    via: Literal["variable_free"] | None = None
+    via: Form | None = None
     """A form of the targets that models learn in their place. Predictions are turned back before they are scored."""
 
     @property
     def learned_trees(self) -> TreeFormat | None:
         """The format of the targets that models learn."""
-        return self.via or self.trees
+        return (self.via and self.via.trees) or self.trees
 
-    def as_learned(self, corpus: Corpus) -> Corpus:
-        if self.via is None:
-            return corpus
-        evaluation = {name: without_variables(examples) for name, examples in corpus.evaluation.items()}
-        return replace(corpus, train=without_variables(corpus.train), evaluation=evaluation)
+    def load_as_learned(self, store: BenchmarkStore) -> Corpus:
+        corpus = self.load(store)
+        return self.via.fitted(corpus.train).converted_corpus(corpus) if self.via else corpus
 
     def learn_vocabulary(self, train: Sequence[Example]) -> Vocabulary:
         return Vocabulary.learn(train, self.tokens, self.bpe_size)

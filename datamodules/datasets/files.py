@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import field_validator, model_validator
 
@@ -12,7 +12,7 @@ from metacomp.datamodules.datasets.base import Dataset
 from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.datamodules.example import Corpus, Example
 from metacomp.datamodules.formats.readers import FileLayout, Paths
-from metacomp.datamodules.segmenters import Columns
+from metacomp.datamodules.segmenters import Columns, ColumnTokenising
 from metacomp.datamodules.vocabulary import Vocabulary
 
 
@@ -26,7 +26,7 @@ class Files(Dataset, FileLayout):
     sets: dict[str, Paths] = {}  # noqa: RUF012 (pydantic copies defaults)
     """More evaluation sets, by name."""
     database: Path | None = None
-    source_tokens: list[Literal["words", "characters", "tags"]] | None = None
+    source_tokens: list[ColumnTokenising] | None = None
     """How to cut each column of a source that has several. None: as `tokens` says."""
 
     @model_validator(mode="after")
@@ -36,7 +36,7 @@ class Files(Dataset, FileLayout):
         if not isinstance(self.source, list) or len(self.source) != len(self.source_tokens):
             raise ValueError("source_tokens needs one entry for each column of a source such as dataset.source=[1,3]")
         if self.tokens == "bpe":
-            raise ValueError("source_tokens does not go with BPE. Set dataset.tokens to words or characters")
+            raise ValueError("source_tokens does not go with BPE. Set dataset.tokens to words, text or characters")
         return self
 
     def learn_vocabulary(self, train: Sequence[Example]) -> Vocabulary:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import write_output
+from metacomp.core.words import to_columns
 from metacomp.datamodules.example import Example
 
 SPACING_MATTERS = re.compile("--|['\"]")  # In SQL's comments and strings.
@@ -16,9 +17,11 @@ NEEDS_QUOTES = re.compile('^"|[\t\n]')
 
 def as_tsv(examples: Sequence[Example]) -> str:
     """TSV text with a header. If any cell needs quotes, all cells are quoted. Otherwise none is."""
-    width = 3 if any(example.case for example in examples) else 2
-    rows = [("source", "target", "case")[:width]]
-    rows += [_cells(example)[:width] for example in examples]
+    columns = len(to_columns(examples[0].source)) if examples else 1
+    sources = [f"source_{number}" for number in range(1, columns + 1)] if columns > 1 else ["source"]
+    rows = [(*sources, "target", "case"), *map(_cells, examples)]
+    if not any(example.case for example in examples):
+        rows = [row[:-1] for row in rows]
     text = io.StringIO()
     if any(NEEDS_QUOTES.search(cell) for row in rows for cell in row):
         writer = csv.writer(text, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL)
@@ -29,10 +32,10 @@ def as_tsv(examples: Sequence[Example]) -> str:
 
 
 def _cells(example: Example) -> tuple[str, ...]:
-    source, target, case = example.texts()
+    _, target, case = example.texts()
     if SPACING_MATTERS.search(target):
         target = re.sub("\r\n?", "\n", example.written_target())
-    return source, target, case
+    return *map(" ".join, to_columns(example.source)), target, case
 
 
 def write_new(files: Mapping[Path, Sequence[Example]]) -> None:

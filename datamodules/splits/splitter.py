@@ -14,7 +14,7 @@ from metacomp.core.words import to_words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.splits.holding_out import Unit, deal, hold_out_all, hold_out_at_random, unit_atoms, units_of
 from metacomp.datamodules.splits.parts import compounds
-from metacomp.datamodules.splits.templates import by_template
+from metacomp.datamodules.splits.templates import GivenTemplates, by_template
 from metacomp.datamodules.targets.trees import TreeFormat, check_format_fits
 
 Share = Annotated[float, Field(gt=0, lt=0.5)]
@@ -37,7 +37,7 @@ class Splitter(Settings):
     seed: NonNegativeInt = 0
     trees: TreeFormat | None = None
 
-    def split(self, examples: Sequence[Example]) -> dict[str, list[Example]]:
+    def split(self, examples: Sequence[Example], templates: GivenTemplates | None = None) -> dict[str, list[Example]]:
         if (self.by == "word") != bool(self.words):
             raise MetacompError("by=word and words=... go together. Give both, as in by=word words=jump.")
         if "side" in self.model_fields_set and self.by != "length":
@@ -47,11 +47,16 @@ class Splitter(Settings):
         rng = np.random.default_rng(self.seed)
         units = units_of(examples)
         size = max(2, round(len(units) * (self.test_share + self.dev_share)))
-        held = self._most_divergent(units, size, rng) if self.by == "mcd" else self._by_rule(units, size, rng)
+        if self.by == "mcd":
+            held = self._most_divergent(units, size, rng)
+        elif self.by == "template":
+            held = hold_out_at_random(units, by_template(units, self.trees, templates), size, rng)
+        else:
+            held = self._by_rule(units, size, rng)
         if len(held) < 2:
             raise MetacompError(
                 f"by={self.by} holds out {len(held)} source(s) whose words all occur in train, too few for dev and "
-                "test. Try another rule, or more examples."
+                "test. Try another rule, more examples, or tokens=characters."
             )
         dev_size = round(len(held) * self.dev_share / (self.dev_share + self.test_share))
         dev_size = max(1, min(dev_size, len(held) - 1))  # Neither dev nor test may be empty.
@@ -77,8 +82,7 @@ class Splitter(Settings):
             return hold_out_all(units, self._with_phrase(units))
         if self.by == "length":
             return hold_out_all(units, self._longest(units, size))
-        blocks = by_template(units, self.trees) if self.by == "template" else [[number] for number in range(len(units))]
-        return hold_out_at_random(units, blocks, size, rng)
+        return hold_out_at_random(units, [[number] for number in range(len(units))], size, rng)
 
     def _with_phrase(self, units: list[Unit]) -> list[int]:
         """The units whose source contains one of `words`. As in SCAN's jump split, the phrase alone stays in train."""

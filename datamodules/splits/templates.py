@@ -2,17 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from metacomp.core.trees import Tree
+from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.targets.trees import TreeFormat, target_tree
 
 NUMBER = re.compile(r"-?[\d.]*\d")
 QUOTED_STRING = re.compile(r'"[^"]*"')
 
+GivenTemplates = Mapping[Words, Sequence[str]]
+"""The user's own names for the templates of each source."""
 
-def by_template(units: Sequence[Sequence[Example]], trees: TreeFormat | None) -> list[list[int]]:
+
+def by_template(
+    units: Sequence[Sequence[Example]], trees: TreeFormat | None, given: GivenTemplates | None = None
+) -> list[list[int]]:
     """The units' numbers, in groups that share no template. A source with two targets joins their templates."""
     from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and the command's help needs this module.
 
@@ -22,7 +28,7 @@ def by_template(units: Sequence[Sequence[Example]], trees: TreeFormat | None) ->
     first_with: dict[Hashable, int] = {}
     for number, unit in enumerate(units):
         for example in unit:
-            for key in example.target, template(example, trees, values):
+            for key in given[example.source] if given else [example.target, template(example, trees, values)]:
                 groups.merge(number, first_with.setdefault(key, number))
     return sorted(map(sorted, groups.subsets()))
 

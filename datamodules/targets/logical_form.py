@@ -1,11 +1,8 @@
 """The logical forms of COGS, ReCOGS and SLOG: as trees, and rewritten without variables."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from metacomp.core.errors import MetacompError
 from metacomp.core.trees import Tree
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
@@ -106,15 +103,3 @@ def variable_free(example: Example) -> Words:
     dependents = {dependent for _, _, dependent in graph.edges}
     roots = [node for node in graph.lemmas if node not in dependents] or list(graph.lemmas)
     return tuple(write(roots[0]).split())
-
-
-def without_variables(examples: Sequence[Example]) -> list[Example]:
-    converted = []
-    for example in examples:
-        try:
-            converted.append(replace(example, target=variable_free(example)))
-        except (ValueError, RecursionError) as error:
-            raise MetacompError(
-                f"{example.origin}: the target is not a logical form of COGS's kind: {error}. Leave dataset.via unset."
-            ) from error
-    return converted

@@ -9,17 +9,20 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.trees import Tree
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.targets.logical_form import cogs_tree
+from metacomp.datamodules.targets.sparql import read_query
 
 MAX_NODES = 500
 MAX_DEPTH = 100
 SAMPLED_TREES = 200
 NEARLY_ALL = 0.9
 
-TreeFormat = Literal["cogs", "variable_free", "brackets", "sexpr", "sql", "sparql", "clauses"]
+TreeFormat = Literal["cogs", "variable_free", "brackets", "sexpr", "sql", "sparql", "clauses", "prefix"]
 
 SYMBOL = re.compile(r"""[(),]|"[^"]*"|[^\s(),]+""")  # A bracket or comma, a quoted string, or a word.
 SQUARE_SYMBOL = re.compile(r"(?<!\S)\[(?=\S)|\S+")  # The bracket of `[IN:CALL`, or a word. So `:)` is a word.
 ROLE = re.compile(r"(?<=[(,] )[^(),=]+= ")  # As `agent = ` in `eat ( agent = cat )`.
+PREFIX_FUNCTION = re.compile(r"_|argm(in|ax)_|sum_|(answer|count|not)$")
+PREFIX_PAIRS = ("_equals", "_services", "_miles_distant")  # They take two arguments.
 NO_LABEL = "()"
 
 
@@ -73,17 +76,37 @@ def _sexpr(example: Example) -> Tree:
 
 def _sparql(example: Example) -> Tree:
     """What is selected, over the conjuncts. A triple is its relation over its two ends."""
-    found = re.fullmatch(r"((?:SELECT|ASK)[^{}]*) \{ ([^{}]+?)(?: \.)? \}", " ".join(example.target), re.IGNORECASE)
-    if not found:
-        raise ValueError("it is not SELECT ... WHERE { ... }, with spaces around its braces and dots")
-    conjuncts = []
-    for conjunct in found[2].split(" . "):
-        match conjunct.split():
-            case ["FILTER", "(", left, operator, right, ")"] | [left, operator, right]:
-                conjuncts.append(Tree(operator, (Tree(left), Tree(right))))
-            case _:
-                raise ValueError(f"'{conjunct[:60]}' is neither a triple nor a FILTER ( a != b )")
-    return Tree(found[1], tuple(conjuncts))
+    head, conjuncts = read_query(example.target)
+    return Tree(head, tuple(Tree(each.relation, (Tree(each.left), Tree(each.right))) for each in conjuncts))
+
+
+def _prefix(example: Example) -> Tree:
+    """ATIS's FunQL, in which only a list has brackets: `_flight ( or _day_2 day monday _airport all )`."""
+    ahead = list(reversed(example.target))  # The next word is the last.
+
+    def take() -> str:
+        if not ahead or ahead[-1] == ")":
+            raise ValueError("a function lacks its argument")
+        return ahead.pop()
+
+    def term() -> Tree:
+        word = take()
+        if word == "(":
+            label, items = take(), []
+            while ahead[-1:] != [")"]:
+                items.append(term())
+            ahead.pop()
+            return Tree(label, tuple(items))
+        if word in PREFIX_PAIRS:
+            return Tree(word, (term(), term()))
+        if PREFIX_FUNCTION.match(word):
+            return Tree(word, (term(),))
+        return Tree(word) if word == "all" else Tree(word, (Tree(take()),))  # A type, and its value.
+
+    tree = term()
+    if ahead:
+        raise ValueError(f"'{ahead[-1]}' follows the end")
+    return tree
 
 
 def _clauses(example: Example) -> Tree:
@@ -129,6 +152,7 @@ PARSERS: dict[str, Callable[[Example], Tree]] = {
     "sql": _sql,
     "sparql": _sparql,
     "clauses": _clauses,
+    "prefix": _prefix,
 }
 
 

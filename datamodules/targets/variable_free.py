@@ -1,22 +1,15 @@
-"""The way back from a variable-free form to COGS's published logical form."""
+"""COGS's logical forms without variables, and the way back to the published ones."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Self
 
-from pydantic import BaseModel
-
-from metacomp.core.errors import MetacompError
-from metacomp.core.files import REPEAT_COMMAND, read_record, with_checksum, write_json
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.targets.logical_form import VARIABLE, is_primitive, parse
+from metacomp.datamodules.targets.form import Form, Notes
+from metacomp.datamodules.targets.logical_form import VARIABLE, is_primitive, parse, variable_free
 
-FORMAT = 1
 MOST_DEPTH = 100
-CHECKED_EXAMPLES = 500
-MOST_LOST = 0.02
 CONTROL = "xcomp"
 """The role whose verb has no subject of its own in the sentence."""
 
@@ -34,43 +27,35 @@ class _Node:
         return self.lemma[0].isupper()
 
 
-class _Stored(BaseModel):
-    lemmas: dict
-    primitives: dict
+class VariableFree(Form):
+    trees = "variable_free"
 
+    def there(self, source: Words, target: Words) -> Words:
+        try:
+            return variable_free(Example(source, target))
+        except ValueError as error:
+            raise ValueError(f"the target is not a logical form of COGS's kind: {error}") from error
 
-@dataclass(frozen=True)
-class WayBack:
-    """What the training set shows that a variable-free form leaves out."""
-
-    lemmas: dict[str, list[str]]
-    """The lemmas of each source word that has any. A word that train lacks is its own lemma."""
-    primitives: dict[str, str]
-
-    @classmethod
-    def learn(cls, train: Sequence[Example]) -> Self:
+    def take_notes(self, train: Sequence[Example]) -> Notes:
+        """The lemmas of each source word that has any, and the targets of the one-word examples."""
         lemmas: dict[str, set[str]] = {}
         primitives = {}
         for example in train:
             if is_primitive(example):
                 primitives[example.source[0]] = " ".join(example.target)
                 continue
-            for node, lemma in parse(example.target).lemmas.items():
-                variable = VARIABLE.fullmatch(node)
-                if variable and int(variable[1]) < len(example.source):
-                    lemmas.setdefault(example.source[int(variable[1])], set()).add(lemma)
-        return cls({word: sorted(each) for word, each in sorted(lemmas.items())}, primitives)
+            with suppress(ValueError):  # `there` reports it, with its line.
+                for node, lemma in parse(example.target).lemmas.items():
+                    variable = VARIABLE.fullmatch(node)
+                    if variable and int(variable[1]) < len(example.source):
+                        lemmas.setdefault(example.source[int(variable[1])], set()).add(lemma)
+        return {"lemmas": {word: sorted(each) for word, each in sorted(lemmas.items())}, "primitives": primitives}
 
-    def restore(self, source: Words, prediction: str) -> str:
-        """The published form. A prediction that is malformed, or does not fit its source, is returned as it is."""
+    def back(self, source: Words, target: Words) -> Sequence[str]:
         if len(source) == 1:
-            return self.primitives.get(source[0], prediction) if prediction == source[0] else prediction
-        try:
-            root = _read(prediction.split())
-            nodes = list(_in_sentence_order(root))
-            self._place(nodes, source)
-        except ValueError:
-            return prediction
+            return self.notes["primitives"][source[0]].split() if target == source else target
+        nodes = list(_in_sentence_order(_read(target)))
+        self._place(nodes, source)
 
         def argument(node: _Node) -> str:
             return node.lemma if node.is_name else f"x _ {node.position}"
@@ -82,38 +67,16 @@ class WayBack:
             if is_noun and not node.is_definite and not node.is_name:
                 terms.append(f"{node.lemma} ( {argument(node)} )")
             terms += [f"{node.lemma} . {role} ( {argument(node)} , {argument(child)} )" for role, child in node.roles]
-        return " ".join([*definite, " AND ".join(terms)])
+        return " ".join([*definite, " AND ".join(terms)]).split()
 
     def _place(self, nodes: Sequence[_Node], source: Words) -> None:
-        """Give each node the next word of the source that can have its lemma."""
-        words = iter(enumerate(source))
+        """Give each node the next word of the source that can have its lemma. An unseen word is its own lemma."""
+        words, lemmas = iter(enumerate(source)), self.notes["lemmas"]
         for node in nodes:
-            fitting = (place for place, word in words if word == node.lemma or node.lemma in self.lemmas.get(word, ()))
+            fitting = (place for place, word in words if word == node.lemma or node.lemma in lemmas.get(word, ()))
             node.position = next(fitting, -1)
             if node.position < 0:
                 raise ValueError(f"the source has no word for {node.lemma}")
-
-    def save(self, path: Path) -> None:
-        write_json(path, with_checksum(FORMAT, {"lemmas": self.lemmas, "primitives": self.primitives}))
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        record = read_record(path, FORMAT, _Stored, REPEAT_COMMAND)
-        return cls(record.lemmas, record.primitives)
-
-
-def learn_way_back(train: Sequence[Example], converted: Sequence[Example]) -> WayBack:
-    """Refuse targets that the way back cannot restore, such as ReCOGS's: every prediction would count as wrong."""
-    way_back = WayBack.learn(train)
-    step = max(1, len(train) // CHECKED_EXAMPLES)
-    checked = list(zip(train[::step], converted[::step], strict=True))
-    lost = [old for old, new in checked if way_back.restore(new.source, new.texts()[1]) != old.texts()[1]]
-    if len(lost) > MOST_LOST * len(checked):
-        raise MetacompError(
-            f"dataset.via=variable_free is for COGS's own logical forms, and cannot restore that of "
-            f"'{lost[0].texts()[0][:80]}'. Leave dataset.via unset."
-        )
-    return way_back
 
 
 def _read(words: Sequence[str]) -> _Node:

@@ -32,7 +32,7 @@ def run(arguments: Arguments) -> None:
     from metacomp.experiments.config.data_settings import DataSettings
 
     settings = DataSettings.of(config)
-    corpus = settings.dataset.as_learned(settings.dataset.load(settings.store))
+    corpus = settings.dataset.load_as_learned(settings.store)
     new = settings.augment.of_corpus(corpus, settings.store.cache_dir)
     log_overlap(new, corpus)
     if options.output:

@@ -57,7 +57,7 @@ def run(arguments: Arguments) -> None:
             "kernel=uniform has no neighbours. Choose levenshtein, string, tree, tree_edit or derivation."
         )
     check_readable(kernel, settings.dataset.learned_trees)
-    corpus = settings.dataset.as_learned(settings.dataset.load(settings.store))
+    corpus = settings.dataset.load_as_learned(settings.store)
     trees, characters = settings.dataset.learned_trees, settings.dataset.tokens == "characters"
     new = [example for group in new_examples(settings.augment, corpus, cache_dir) for example in group.examples]
     examples = [*corpus.train, *new]

@@ -61,6 +61,8 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     keys = [parse_override(word).key_or_group.split(".") for word in overrides]
     check_metrics_are_used([key[1] for key in keys if key[0] == "metric" and len(key) > 1], names)
     plain["metric"] = metric_sections(names, plain["metric"], config_dir)
+    if isinstance(plain["dataset"].get("via"), str):
+        plain["dataset"]["via"] = _form_section(plain["dataset"]["via"], config_dir)
     return plain | {"choices": choices | combined}
 
 
@@ -130,14 +132,28 @@ def _to_plain(config: Any) -> Any:
         raise MetacompError(f"{error.full_key}: {str(error).splitlines()[0]}. Check the setting.") from error
 
 
-def metric_files(config_dir: Path | None) -> dict[str, Path]:
-    """The YAML file of each metric: the shipped ones, and those in the user's config folder."""
-    return {path.stem: path for folder in (CONF, config_dir) if folder for path in folder.glob("metric/*.yaml")}
+def option_files(group: str, config_dir: Path | None) -> dict[str, Path]:
+    """The YAML file of each option of a group: the shipped ones, and those in the user's config folder."""
+    return {path.stem: path for folder in (CONF, config_dir) if folder for path in folder.glob(f"{group}/*.yaml")}
+
+
+def _form_section(name: str, config_dir: Path | None) -> Config:
+    files = option_files("via", config_dir)
+    if name not in files:
+        raise MetacompError(
+            f"dataset.via: there is no form named '{name}'. {suggestion(name, files)} "
+            "Your own needs via/NAME.yaml in the folder that --config-dir names."
+        )
+    try:
+        return _to_plain(OmegaConf.load(files[name]))
+    except (YAMLError, OSError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise MetacompError(f"Cannot read {files[name]}: {cause}. Give it _target_ and its settings.") from error
 
 
 def metric_sections(names: Sequence[str], changes: Config, config_dir: Path | None) -> Config:
     """For each metric, the settings in its file with the changes made to them."""
-    files, sections = metric_files(config_dir), {}
+    files, sections = option_files("metric", config_dir), {}
     for name in map(str, names):
         changed = changes.get(name) or {}
         if name not in files and "_target_" not in changed:
@@ -168,7 +184,11 @@ def check_top_level_keys(arguments: Arguments, command_keys: Collection[str] = (
     """Refuse a mistyped key at once, before anything slow is imported."""
     folders = [folder for folder in (CONF, arguments.config_dir) if folder]
     groups = {path.relative_to(folder).parts[0] for folder in folders for path in folder.glob("*/**/*.yaml")}
-    known = {*OmegaConf.load(CONF / "config.yaml"), *groups, *command_keys, "hydra"} - {"defaults", "new_defaults"}
+    known = {*OmegaConf.load(CONF / "config.yaml"), *groups, *command_keys, "hydra"} - {
+        "defaults",
+        "new_defaults",
+        "via",
+    }
     for override in arguments.overrides:
         key = re.split(r"[./]", override.key_or_group)[0]
         if key in known:

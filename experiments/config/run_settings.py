@@ -11,6 +11,7 @@ from torch import nn
 from metacomp.core.errors import MetacompError, suggestion
 from metacomp.core.settings import Settings
 from metacomp.datamodules.batching.noise import Noise, uses_kernel
+from metacomp.datamodules.batching.sampler import Sampler
 from metacomp.datamodules.batching.settings import Batching
 from metacomp.datamodules.datasets.set_names import may_select_on
 from metacomp.datamodules.example import Corpus
@@ -27,7 +28,7 @@ from metacomp.lightning_modules.objectives import Objective
 from metacomp.lightning_modules.optimisation import Adam
 
 FOR_NETWORKS_ONLY = [
-    *("objective", "kernel", "noise", "optimizer", "trainer", "batch", "loss"),
+    *("objective", "kernel", "noise", "sampler", "optimizer", "trainer", "batch", "loss"),
     *("evaluation.monitor", "evaluation.every_steps", "evaluation.every_epochs"),
     *("evaluation.checkpoint", "evaluation.average"),
 ]
@@ -42,6 +43,7 @@ class RunSettings(DataSettings):
     parser: dict[str, Any]
     objective: Objective
     noise: Noise
+    sampler: Sampler
     optimizer: Adam
     trainer: TrainerSettings
     batch: Batching

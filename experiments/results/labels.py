@@ -12,7 +12,7 @@ from metacomp.experiments.config.keys import Config, flatten, is_within
 from metacomp.experiments.store.identity import is_outside, method_identity, used_choices
 from metacomp.experiments.store.manifest import describe
 
-ADDITIONS = ("noise", "augment", "parser")
+ADDITIONS = ("noise", "sampler", "augment", "parser")
 METHOD_GROUPS = ("model", "objective", "kernel", *ADDITIONS)
 
 

@@ -15,7 +15,7 @@ from metacomp.experiments.run.models import build_network, build_predictor, chec
 from metacomp.experiments.run.plan import Run, share_data
 from metacomp.experiments.run.warm_start import start_checksum, start_vocabulary
 from metacomp.experiments.store.folder import CONTENTS, RunFolder
-from metacomp.experiments.store.identity import differences
+from metacomp.experiments.store.identity import NAMED_GROUPS, differences
 from metacomp.experiments.store.provenance import edited_modules
 from metacomp.experiments.store.upgrades import FIRST_KERNEL_DEFAULTS
 from metacomp.lightning_modules.batch_loss import trainable
@@ -25,13 +25,14 @@ log = logging.getLogger(__name__)
 
 def check_runs(runs: Sequence[Run]) -> None:
     share_data(runs)
-    for run in _one_of_each(runs, "dataset", "model", "objective", "kernel", "noise", "augment", "metric"):
+    with_other_parts = _one_of_each(runs, *NAMED_GROUPS, "metric")
+    for run in with_other_parts:
         if stale := edited_since_import(run.code):
             raise MetacompError(
                 f"Your module {stale[0]} was edited after Python imported it. "
                 "Restart Python, or reload it and then the modules that import it."
             )
-    for run in _one_of_each(runs, "dataset", "model", "parser", "objective", "kernel", "noise", "augment", "metric"):
+    for run in with_other_parts:
         check_for_typos(run.config)
     edited = set()
     for run in runs:
@@ -41,7 +42,7 @@ def check_runs(runs: Sequence[Run]) -> None:
     for run in _one_of_each(runs, "dataset", "metric"):
         run.settings.check_metrics(run.data.corpus)
     for run in _one_of_each(runs, "dataset", "parser"):
-        run.data.way_back  # noqa: B018 (Learning it checks that the targets can be restored.)
+        run.data.form  # noqa: B018 (Learning it checks that the targets can be restored.)
         if run.config["parser"]["_target_"]:
             build_predictor(run.config["parser"], "parser")
     for run in _one_of_each(runs, "dataset", "model", "evaluation", "optimizer", "trainer"):

@@ -6,7 +6,7 @@ from functools import cached_property
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Corpus
 from metacomp.datamodules.summary import SetSummary, summarise
-from metacomp.datamodules.targets.variable_free import WayBack, learn_way_back
+from metacomp.datamodules.targets.form import Form
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.run_settings import RunSettings
 
@@ -24,11 +24,12 @@ class Data:
     @cached_property
     def learned(self) -> Corpus:
         """With the targets in the form that models learn."""
-        return self._settings.dataset.as_learned(self.corpus)
+        return self.form.converted_corpus(self.corpus) if self.form else self.corpus
 
     @cached_property
-    def way_back(self) -> WayBack | None:
-        return None if self._settings.dataset.via is None else learn_way_back(self.corpus.train, self.learned.train)
+    def form(self) -> Form | None:
+        via = self._settings.dataset.via
+        return via and via.fitted(self.corpus.train)
 
     @cached_property
     def checksums(self) -> dict[str, str]:

@@ -22,7 +22,7 @@ from metacomp.experiments.run.checkpointer import Checkpointer, TrainingState
 from metacomp.experiments.run.curve_logger import lightning_loggers
 from metacomp.experiments.run.hardware import lightning_hardware
 from metacomp.experiments.run.loggers import Tracker
-from metacomp.experiments.run.models import with_way_back
+from metacomp.experiments.run.models import with_form
 from metacomp.experiments.run.plan import Run
 from metacomp.experiments.run.prepare import PreparedNetwork
 from metacomp.experiments.run.worker import Worker
@@ -45,7 +45,7 @@ def fit_network(run: Run, prepared: PreparedNetwork, worker: Worker, tracker: Tr
     """Every process of the run calls this. The network has the weights that are to be scored."""
     settings, folder, learner = run.settings, run.folder, prepared.learner
     network = Network(learner.model, prepared.vocabulary, across_processes=settings.trainer.processes > 1)
-    learner.score_dev = lambda: dev_score(run, with_way_back(network, run.data.way_back))
+    learner.score_dev = lambda: dev_score(run, with_form(network, run.data.form))
     checkpointer = Checkpointer(run, prepared)
     done, last_step = _resume_point(folder, checkpointer.state_key, prepared.steps)
 

@@ -93,7 +93,8 @@ def load_run(
         )
     if not result and not checkpoint:
         raise MetacompError(f"The run in {path} is not finished. Repeat its training command, or set checkpoint=last.")
-    if edited := edited_modules(code_behind({key: config[key] for key in ("model", "parser")}), folder):
+    predicting = {"model": config["model"], "parser": config["parser"], "via": config["dataset"].get("via")}
+    if edited := edited_modules(code_behind(predicting), folder):
         log.warning("Your module %s has changed since it made %s, so its predictions may differ.", edited[0], path)
     search = Search(**record.search)
     as_dict = result.model_dump() if result else {}

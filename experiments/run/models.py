@@ -10,7 +10,7 @@ from torch import nn
 from metacomp.core.errors import FromLaterRelease, MetacompError, suggestion
 from metacomp.core.files import REPEAT_COMMAND
 from metacomp.core.settings import Settings
-from metacomp.datamodules.targets.variable_free import WayBack
+from metacomp.datamodules.targets.form import Form
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.building import build, target_class
 from metacomp.experiments.config.composing import PRESET_SIZES
@@ -20,7 +20,7 @@ from metacomp.experiments.store.folder import RunFolder
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.decoding.network import Network
 from metacomp.lightning_modules.decoding.predictor import Predictor
-from metacomp.lightning_modules.decoding.wrappers import ViaVariableFree, WithParser
+from metacomp.lightning_modules.decoding.wrappers import ViaForm, WithParser
 
 
 def build_network(section: Config, vocabulary: Vocabulary, seed: int = 0) -> nn.Module:
@@ -76,8 +76,8 @@ def load_predictor(folder: Path, section: Config, key: str = "model") -> Predict
     return predictor
 
 
-def with_way_back(model: Predictor, way_back: WayBack | None) -> Predictor:
-    return ViaVariableFree(model, way_back) if way_back else model
+def with_form(model: Predictor, form: Form | None) -> Predictor:
+    return ViaForm(model, form) if form else model
 
 
 def assemble(run: Run, model: Predictor, parser_folder: Path) -> Predictor:
@@ -86,7 +86,7 @@ def assemble(run: Run, model: Predictor, parser_folder: Path) -> Predictor:
     if section["_target_"]:
         build_predictor(section, "parser").fit(list(run.data.learned.train), parser_folder, run.settings.seed)
         model = WithParser(model, load_predictor(parser_folder, section, "parser"))
-    return with_way_back(model, run.data.way_back)
+    return with_form(model, run.data.form)
 
 
 def assemble_stored(folder: RunFolder, config: Config, model: Predictor) -> Predictor:
@@ -98,4 +98,5 @@ def assemble_stored(folder: RunFolder, config: Config, model: Predictor) -> Pred
         except MetacompError as error:
             cause = str(error).partition(" Restore it")[0]
             raise MetacompError(f"{cause} Restore it from a copy, or {REPEAT_COMMAND}.") from error
-    return with_way_back(model, WayBack.load(folder.way_back_path) if config["dataset"].get("via") else None)
+    form = build(config["dataset"].get("via"), "dataset.via", Settings)
+    return with_form(model, form and form.loaded(folder.way_back_path))

@@ -30,8 +30,8 @@ def begin_record(run: Run) -> Record:
         for path in folder.trained_on_path, folder.curves_path:  # Of an attempt that may have had other settings.
             path.unlink(missing_ok=True)
     load_or_find_trained_on(run)
-    if run.data.way_back:
-        run.data.way_back.save(folder.way_back_path)
+    if run.data.form:
+        run.data.form.save(folder.way_back_path)
     return record
 
 

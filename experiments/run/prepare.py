@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from metacomp.datamodules.batching.datamodule import PairedDataModule
     from metacomp.lightning_modules.validation import ValidatingLearner
 
+TRAINING_GROUPS = ("model", "objective", "kernel", "noise", "sampler")
+
 log = logging.getLogger(__name__)
 
 
@@ -53,7 +55,7 @@ def prepare(run: Run) -> Prepared:
     if run.settings.is_network:
         prepared = prepare_network(run)
         choices = used_choices(run.config)
-        groups = [group for group in ("model", "objective", "kernel", "noise") if choices.get(group, "none") != "none"]
+        groups = [group for group in TRAINING_GROUPS if choices.get(group, "none") != "none"]
         method = " ".join(f"{group}={choices[group]}" for group in groups)
         log.info("%s: %s steps, with %s.", method, f"{prepared.steps:,}", prepared.data.describe())
         network = Network(prepared.learner.model, prepared.vocabulary)
@@ -99,13 +101,14 @@ def prepare_network(run: Run) -> PreparedNetwork:
         seed=settings.seed,
         batching=settings.batch,
         noise=settings.noise,
+        sampler=settings.sampler,
         paired=settings.objective.paired,
         new_examples=groups,
         trees=settings.dataset.learned_trees,
         cache_dir=settings.store.cache_dir,
         threads=settings.trainer.threads,  # By default all cores, since the jobs that share the cache wait for it.
     )
-    data.batch(step=0)  # A noise that cannot work fails here.
+    data.batch(step=0)  # A noise or a sampler that cannot work fails here.
     bfloat16 = settings.trainer.precision == "bfloat16"
     learner = ValidatingLearner(
         model, settings.objective, settings.optimizer, settings.loss, seed=settings.seed, bfloat16=bfloat16

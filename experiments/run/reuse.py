@@ -9,10 +9,10 @@ import logging
 import secrets
 import shutil
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from metacomp.core.code import with_versions
 from metacomp.core.errors import FromLaterRelease, MetacompError
-from metacomp.datamodules.targets.variable_free import WayBack
 from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.config.keys import is_within
 from metacomp.experiments.run.check import other_training
@@ -50,8 +50,8 @@ def gather_stored_work(run: Run) -> None:
     if run.settings.is_network and _is_damaged(lambda: Vocabulary.load(folder.vocabulary_path)):
         log.info("Writing %s again.", folder.vocabulary_path)
         extended_vocabulary(run, run.new_examples()).save(folder.vocabulary_path)
-    if run.data.way_back and _is_damaged(lambda: WayBack.load(folder.way_back_path)):
-        run.data.way_back.save(folder.way_back_path)
+    if (form := run.data.form) and _is_damaged(partial(form.loaded, folder.way_back_path)):
+        form.save(folder.way_back_path)
     if result := folder.result():
         is_damaged = _is_damaged(lambda: _read_predictions_and_parser(folder, result))
         if is_damaged or folder.record() is None:

@@ -69,8 +69,8 @@ def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path 
         shutil.rmtree(folder.parser_path, ignore_errors=True)
         if run.config["parser"]["_target_"]:
             shutil.copytree(parser_folder, folder.parser_path)
-    if run.data.way_back:
-        run.data.way_back.save(folder.way_back_path)
+    if run.data.form:
+        run.data.form.save(folder.way_back_path)
 
     training, trained_on = record.training, load_or_find_trained_on(run)
     assert training is not None

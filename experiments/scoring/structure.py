@@ -30,12 +30,12 @@ class WellFormed(Metric):
 
 
 class UnorderedMatch(Metric):
-    """Exact match, up to the order of SPARQL's conjuncts, of clauses, or of SQL's conditions."""
+    """Exact match, up to the order of SPARQL's conjuncts, of clauses, of FunQL's lists, or of SQL's conditions."""
 
     title = "Unordered match"
     scale = 100
 
-    trees: Literal["sparql", "clauses", "sql"]
+    trees: Literal["sparql", "clauses", "prefix", "sql"]
 
     def verdict(self, example: Example, prediction: str) -> bool:
         if prediction == " ".join(example.target):
@@ -50,8 +50,14 @@ class UnorderedMatch(Metric):
         tree = tree_or_none(example, self.trees)
         if tree is None:
             return None
+        if self.trees == "prefix":
+            return _sorted(tree)
         items = set(tree.children) if self.trees == "sparql" else tree.children  # A conjunct twice says no more.
         return tree.label, tuple(sorted(items))
+
+
+def _sorted(tree: Tree) -> Tree:
+    return Tree(tree.label, tuple(sorted(map(_sorted, tree.children))))
 
 
 class BracketF1(Metric):

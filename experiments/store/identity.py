@@ -19,7 +19,7 @@ from metacomp.experiments.config.keys import (
     is_within,
     without,
 )
-from metacomp.experiments.store.upgrades import ADDED_KEYS, FIRST_PATHS
+from metacomp.experiments.store.upgrades import ADDED_KEYS, FIRST_PATHS, VARIABLE_FREE
 
 Identity = dict[str, Any]
 """Values by dotted key."""
@@ -35,7 +35,7 @@ INCIDENTAL = (
 WITH_PATHS = ("dataset", "trainer.start_from")
 OUTSIDE = "outside"
 """The choice of model in a run that is made of another system's predictions."""
-NAMED_GROUPS = ("dataset", "model", "objective", "kernel", "noise", "augment", "parser")
+NAMED_GROUPS = ("dataset", "model", "objective", "kernel", "noise", "sampler", "augment", "parser")
 
 
 def is_outside(config: Config) -> bool:
@@ -50,6 +50,8 @@ def identity(config: Config) -> Identity:
             flat[f"{group}.parts"] = list(config[group]["parts"])  # Their order matters.
     if config["kernel"].get("similarity") is None:  # Uniform partners have no ties and no filler.
         flat = without(flat, ["kernel.tie_seed", "kernel.filler"])
+    if flat.get("dataset.via._target_") == VARIABLE_FREE:
+        flat = without(flat, ["dataset.via"]) | {"dataset.via": "variable_free"}
     settings = {}
     for key, value in without(flat, [*INCIDENTAL, *config["unused"]]).items():
         if key.endswith("._target_"):

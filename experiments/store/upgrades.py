@@ -29,6 +29,9 @@ MOVED_CLASSES = {
 }
 FIRST_PATHS = {today: first for first, today in MOVED_CLASSES.items()}
 
+VARIABLE_FREE = "metacomp.datamodules.targets.variable_free.VariableFree"
+"""It was first stored as `dataset.via: variable_free`."""
+
 # Each config key that the first release lacked, with the value that behaves as that release did.
 # A key that has this value is no part of a run's identity. List every new key here, or stored runs are renamed.
 ADDED_KEYS: dict[str, Any] = {
@@ -37,6 +40,7 @@ ADDED_KEYS: dict[str, Any] = {
     "kernel.filler": True,
     "kernel.tie_seed": None,
     "parser._target_": None,
+    "sampler._target_": "metacomp.datamodules.batching.sampler.Sampler",
     "trainer.callbacks": {},
     "trainer.max_examples": None,
     "trainer.max_passes": None,
@@ -75,7 +79,10 @@ def upgrade_config(stored: Config) -> Config:
     """A stored config, with the sections that later releases expect."""
     for _, part in parts(stored):
         part["_target_"] = MOVED_CLASSES.get(part["_target_"], part["_target_"])
-    stored = stored | {"parser": stored.get("parser", {"_target_": None})}
+    stored = {**stored, "parser": stored.get("parser", {"_target_": None})}
+    stored.setdefault("sampler", {"_target_": ADDED_KEYS["sampler._target_"]})
+    if stored["dataset"].get("via") == "variable_free":
+        stored["dataset"] = stored["dataset"] | {"via": {"_target_": VARIABLE_FREE}}
     if LEFT_UNSET not in stored:
         kernel = FIRST_KERNEL_DEFAULTS | stored["kernel"]
         left_unset = [key for key, default in FIRST_KERNEL_DEFAULTS.items() if kernel[key] is default]

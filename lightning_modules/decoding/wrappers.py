@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metacomp.core.words import Words
+from metacomp.core.words import Words, to_words
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.targets.logical_form import without_variables
-from metacomp.datamodules.targets.variable_free import WayBack
+from metacomp.datamodules.targets.form import Form
 from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search, ranked_predictions
 
 
@@ -50,17 +49,25 @@ class WithParser(_Wrapper):
 
 
 @dataclass(frozen=True)
-class ViaVariableFree(_Wrapper):
-    """The model writes variable-free forms, and these are turned into the published ones."""
+class ViaForm(_Wrapper):
+    """The model writes a form's targets, and these are turned into the published ones."""
 
-    way_back: WayBack
+    form: Form
 
     def predict(self, sources: Sequence[Words], search: Search) -> list[list[Prediction]]:
-        answers = zip(sources, ranked_predictions(self.model, sources, search), strict=True)
-        return [
-            [Prediction(self.way_back.restore(source, text), score) for text, score in ranked]
-            for source, ranked in answers
-        ]
+        shown = [self.form.source_words(source) for source in sources]
+        answers = zip(sources, ranked_predictions(self.model, shown, search), strict=True)
+        return [[self._restore(source, prediction) for prediction in ranked] for source, ranked in answers]
+
+    def _restore(self, source: Words, prediction: Prediction) -> Prediction:
+        words = to_words(prediction.text)
+        return prediction._replace(text=" ".join(words and self.form.restore(source, words)))
 
     def losses(self, examples: Sequence[Example]) -> Sequence[float]:
-        return self.model.losses(without_variables(examples))
+        return self.model.losses(self.form.converted(examples))
+
+    def parses(self, source: Words) -> bool | None:
+        return self.model.parses(self.form.source_words(source))
+
+    def explain(self, source: Words) -> str | None:
+        return self.model.explain(self.form.source_words(source))

@@ -22,7 +22,7 @@ from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.readers import FileLayout
 from metacomp.datamodules.targets.logical_form import variable_free
 from metacomp.datamodules.targets.trees import target_tree
-from metacomp.datamodules.targets.variable_free import WayBack
+from metacomp.datamodules.targets.variable_free import VariableFree
 
 
 def sizes(corpus):
@@ -175,10 +175,10 @@ def test_recogs_in_its_positional_version(store):
 def test_the_way_back_restores_every_published_form(store, revision):
     """A word that train lacks is taken for its own lemma, which is right for all of COGS's."""
     corpus = Cogs(name="", revision=revision).load(store)
-    way_back = WayBack.learn(corpus.train)
+    form = VariableFree().fitted(corpus.train)
     sets = [corpus.train, *corpus.evaluation.values()] if revision == 2022 else [corpus.evaluation["gen"]]
     for example in dict.fromkeys(example for examples in sets for example in examples):
-        assert way_back.restore(example.source, " ".join(variable_free(example))) == example.texts()[1]
+        assert form.restore(example.source, variable_free(example)) == example.target
 
 
 @pytest.mark.parametrize(
@@ -198,9 +198,10 @@ def test_the_way_back_makes_no_wrong_prediction_right(wrong):
     gold = "* cat ( x _ 1 ) ; want . agent ( x _ 2 , x _ 1 ) AND "
     gold += "want . xcomp ( x _ 2 , x _ 4 ) AND sleep . agent ( x _ 4 , x _ 1 )"
     example = Example.from_text("The cat wanted to sleep .", gold)
-    way_back = WayBack.learn([example])
-    assert way_back.restore(example.source, "want ( agent = * cat , xcomp = sleep ( agent = * cat ) )") == gold
-    assert way_back.restore(example.source, wrong) != gold
+    form = VariableFree().fitted([example])
+    right = "want ( agent = * cat , xcomp = sleep ( agent = * cat ) )"
+    assert form.restore(example.source, tuple(right.split())) == example.target
+    assert form.restore(example.source, tuple(wrong.split())) != example.target
 
 
 @pytest.mark.parametrize(("trees", "name"), [("cogs", "gen_cogsLF.tsv"), ("variable_free", "gen_varfreeLF.tsv")])

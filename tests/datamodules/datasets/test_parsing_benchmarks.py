@@ -1,4 +1,4 @@
-"""CFQ, TOPv2, Okapi, Overnight and text-to-SQL: their published sizes, and that their trees can be read."""
+"""CFQ, TOPv2, Okapi, ATIS, Overnight and text-to-SQL: their published sizes, and that their trees can be read."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 
 from metacomp.core.errors import MetacompError
 from metacomp.datamodules.splits.templates import by_template
-from metacomp.datamodules.targets.trees import check_format_fits, is_tree
+from metacomp.datamodules.targets.trees import check_format_fits, is_tree, target_tree
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.config.data_settings import DataSettings
 
@@ -25,6 +25,8 @@ def dataset(words):
         ("okapi domain=calendar", [1_145, 200, 1_061]),
         ("okapi domain=document", [2_328, 412, 514]),
         ("okapi domain=email", [2_343, 200, 991]),
+        ("atis_funql", [4_017, 942, 331]),
+        ("atis_funql split=standard", [4_465, 497, 448]),
         ("overnight", [669, 168]),
         ("overnight split=template_0", [582, 255]),
         ("text2sql domain=atis", [4_812, 121, 347]),
@@ -61,3 +63,22 @@ def test_one_skeleton_of_top_is_one_template(store):
 def test_samples_of_a_domain_that_has_none():
     with pytest.raises(MetacompError, match="only reminder and weather"):
         dataset("topv2 domain=alarm samples=25")
+
+
+def test_grouping_restores_every_target_of_cfq(store):
+    chosen = dataset("cfq_mcd1 via=grouped_sparql")
+    corpus = chosen.read(store)
+    targets = {example.target for examples in (corpus.train, *corpus.evaluation.values()) for example in examples}
+    assert all(chosen.via.restore((), chosen.via.there((), target)) == target for target in targets)
+
+
+def test_every_target_of_atis_is_a_tree_that_holds_its_words(store):
+    corpus = dataset("atis_funql").read(store)
+    for example in [*corpus.train, *corpus.evaluation["dev"], *corpus.evaluation["test"]]:
+        labels = [node.label for node in target_tree(example, "prefix").nodes()]
+        assert sorted(labels) == sorted(word for word in example.target if word not in "()")
+
+
+def test_okapis_documents_are_scored_in_any_order():
+    assert resolve(["dataset=okapi", "dataset.domain=document"])["evaluation"]["metrics"][0] == "unordered_match"
+    assert resolve(["dataset=okapi"])["evaluation"]["metrics"][0] == "exact_match"

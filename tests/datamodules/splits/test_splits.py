@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given, reject, strategies as st
@@ -131,3 +132,16 @@ def test_each_rule_keeps_its_promise(by, examples, seed):
     if by == "word":
         assert all("a b" in e.texts()[0] for e in held)
         assert {e.source for e in train if "a b" in e.texts()[0]} <= {("a", "b")}
+
+
+def test_a_column_of_ones_own_names_the_templates(cli):
+    rows = [(f"{a} {b}", f"{b} {a}", f"t{(a + b) % 10}") for a in range(10) for b in range(10)]
+    Path("all.tsv").write_text("".join("\t".join(row) + "\n" for row in [("source", "target", "kind"), *rows]))
+    cli("split", "input=all.tsv", "by=template", "template=kind", "output_dir=data")
+    kind_of = {source: kind for source, _, kind in rows}
+    train, test = (FileLayout().examples(Path(f"data/{name}.tsv")) for name in ("train", "test"))
+    trained = {kind_of[example.texts()[0]] for example in train}
+    assert len(trained) == 8
+    assert trained.isdisjoint(kind_of[example.texts()[0]] for example in test)
+    cli("split", "input=all.tsv", "template=kind", "output_dir=other", fails="goes with by=template")
+    cli("split", "input=all.tsv", "by=template", "template=knid", "output_dir=other", fails="knid")

@@ -1,10 +1,12 @@
 """A source of several columns, as in SIGMORPHON's inflection files."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from support import result
 
+from metacomp.datamodules.formats.readers import FileLayout
 from metacomp.experiments.api import load_run
 
 LEMMAS = ["walk", "talk", "look", "work", "lock", "Vot", "call up"]
@@ -44,3 +46,12 @@ def test_it_is_learned_and_predicted_as_it_is_written(cli, inflections):
 )
 def test_columns_that_cannot_work(cli, inflections, word, message):
     cli(*DATA, *COLUMNS, word, fails=message)
+
+
+def test_a_split_keeps_the_columns(cli, inflections):
+    layout = "layout.source=[1,3]", "layout.target=2", "source_tokens=[characters,tags]", "tokens=characters"
+    cli("split", "input=train", *layout, "by=random", "output_dir=data")
+    read = FileLayout(source=["source_1", "source_2"], target="target").examples
+    written = [example for name in ("train", "dev", "test") for example in read(Path(f"data/{name}.tsv"))]
+    assert Counter(written) == Counter(FileLayout(source=[1, 3], target=2).examples(Path("train")))
+    cli("dataset=files", "dataset.train=data/train.tsv", fails="dataset.source")  # It does not just take the first.

@@ -34,7 +34,7 @@ def test_each_dataset_has_its_own_name(word):
     assert (
         name.startswith(f"{word}_{dataset.domain}")
         if hasattr(dataset, "domain")
-        else name.removesuffix("_nqg_standard") == word
+        else name.removesuffix(f"_{getattr(dataset, 'split', '')}") == word or name == word
     )
 
 

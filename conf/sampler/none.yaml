@@ -1,0 +1,2 @@
+# Shuffled epochs.
+_target_: metacomp.datamodules.batching.sampler.Sampler

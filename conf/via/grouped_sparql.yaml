@@ -1,0 +1,2 @@
+# For CFQ.
+_target_: metacomp.datamodules.targets.grouped.GroupedSparql

@@ -1,0 +1,2 @@
+# For COGS.
+_target_: metacomp.datamodules.targets.variable_free.VariableFree
