@@ -9,6 +9,7 @@ from metacomp.core.files import digest
 from metacomp.core.words import Words, to_words
 
 MAX_TOKENS = 2_000
+NO_ORIGIN = "an example"
 
 
 def check_length(tokens: Sequence[object], what: str) -> None:
@@ -21,13 +22,13 @@ class Example:
     source: Words
     target: Words
     case: str = ""
-    origin: str = field(default="an example", compare=False, repr=False)
+    origin: str = field(default=NO_ORIGIN, compare=False, repr=False)
     """Where it was read, for messages."""
     written: str | None = field(default=None, compare=False, repr=False)
     """The target as it was read, if that is not its words with one space between them."""
 
     @classmethod
-    def from_text(cls, source: str, target: str, case: str = "", origin: str = "an example") -> "Example":
+    def from_text(cls, source: str, target: str, case: str = "", origin: str = NO_ORIGIN) -> "Example":
         target_words, target = to_words(target), target.strip()
         written = None if " ".join(target_words) == target else target
         example = cls(to_words(source), target_words, " ".join(to_words(case)), origin, written)

@@ -6,8 +6,3 @@ dataset:
   trees: prefix
 evaluation:
   metrics: [exact_match, unordered_match, well_formed]
-metric:
-  unordered_match:
-    trees: ${dataset.trees}
-  well_formed:
-    trees: ${dataset.trees}

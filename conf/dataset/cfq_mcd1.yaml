@@ -5,8 +5,3 @@ dataset:
   trees: sparql
 evaluation:
   metrics: [unordered_match, exact_match, well_formed]
-metric:
-  unordered_match:
-    trees: ${dataset.trees}
-  well_formed:
-    trees: ${dataset.trees}

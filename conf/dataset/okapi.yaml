@@ -9,6 +9,3 @@ evaluation:
 preset:
   metrics_of:
     document: [unordered_match, exact_match]  # Its clauses come in no fixed order.
-metric:
-  unordered_match:
-    trees: ${dataset.trees}

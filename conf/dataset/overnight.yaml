@@ -7,6 +7,3 @@ dataset:
   trees: sexpr
 evaluation:
   metrics: [exact_match, well_formed]
-metric:
-  well_formed:
-    trees: ${dataset.trees}

@@ -4,12 +4,9 @@ dataset:
   domain: scholar  # or atis, advising
   split: query  # or question
   values: true  # false leaves names such as city_name0
-  name: text2sql_${.domain}_${.split}
+  name: text2sql_${.domain}_${.split}${oc.select:preset.name_with_${.values},''}
   trees: sql
 evaluation:
   metrics: [exact_match, unordered_match, well_formed]
-metric:
-  unordered_match:
-    trees: ${dataset.trees}
-  well_formed:
-    trees: ${dataset.trees}
+preset:
+  name_with_False: _without_values

@@ -1,1 +1,2 @@
 _target_: metacomp.experiments.scoring.structure.UnorderedMatch
+trees: null  # dataset.trees

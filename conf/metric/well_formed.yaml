@@ -1,1 +1,2 @@
 _target_: metacomp.experiments.scoring.structure.WellFormed
+trees: null  # dataset.trees

@@ -90,7 +90,7 @@ class PairedDataModule(LightningDataModule):
 
     @cached_property
     def pool(self) -> Pool:
-        return Pool(self.examples, self.vocabulary, self.partners, *self._neighbours)
+        return Pool(self.examples, self.vocabulary, self.partners, *self._neighbours, originals=self.originals)
 
     @cached_property
     def order(self) -> MixedBySize | MixedByTokens:
@@ -125,14 +125,15 @@ class PairedDataModule(LightningDataModule):
 
     def rows(self, number: int) -> np.ndarray:
         """The examples of a meta-train batch."""
-        rng = generator(self.seed, Stream.SAMPLER, number)
-        return self.sampler.checked_rows(number // self.batching.accumulate, self.order(number), self.pool, rng)
+        rng, step = generator(self.seed, Stream.SAMPLER, number), number // self.batching.accumulate
+        return self.sampler.checked_rows(step, self.order(number), self.pool, rng)
 
     def batch(self, step: int, rank: int = 0, processes: int = 1) -> PairedBatch:
         train, test = [], []
         for number in range(step * self.batching.accumulate, (step + 1) * self.batching.accumulate):
             rows = self.rows(number)
-            train.append(self._noisy(rows, generator(self.seed, Stream.NOISE, number)))
+            rng = generator(self.seed, Stream.NOISE, number)
+            train += [self._noisy(part, rng) for part in ([rows] if self._fits(rows) else self._within_budget(rows))]
             if self.paired:
                 partners = self.pool.similar(rows, generator(self.seed, Stream.PARTNERS, number))
                 rng = generator(self.seed, Stream.PARTNER_NOISE, number)
@@ -141,6 +142,10 @@ class PairedDataModule(LightningDataModule):
 
     def _noisy(self, rows: np.ndarray, rng: np.random.Generator) -> Batch:
         return self.noise.apply(self.pool.batch(rows), self.pool, rows, rng)
+
+    def _fits(self, rows: np.ndarray) -> bool:
+        """A sampler's rows may be longer than the usual ones."""
+        return self.batching.tokens is None or len(rows) * self.pool.lengths[rows].max() <= self.batching.tokens
 
     def _within_budget(self, rows: np.ndarray) -> list[np.ndarray]:
         """The partners of short examples may be long."""

@@ -23,9 +23,12 @@ class Pool:
         partners: Partners,
         neighbours: Neighbours | None,
         compared: Sequence[int] | None = None,
+        originals: int | None = None,
     ) -> None:
         """`compared` lists the rows that `neighbours` was found among, if that is not all of them."""
         self.examples = examples
+        self.originals = originals or len(examples)
+        """The rows from this one on are an augmenter's."""
         self.vocabulary, self.partners, self.neighbours = vocabulary, partners, neighbours
         self._compared = np.arange(len(examples)) if compared is None else np.array(compared)
         self._places = np.full(len(examples), -1)  # Each row's place among the compared ones.

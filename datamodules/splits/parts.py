@@ -1,16 +1,30 @@
 """The atoms and compounds of an example."""
 
 from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
+from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.targets.trees import TreeFormat, target_tree
 
 
+@dataclass(frozen=True, slots=True)
+class CutExample(Example):
+    """An example whose atoms are smaller than its words."""
+
+    source_tokens: Words = ()
+    target_tokens: Words = ()
+
+
+def tokens(example: Example, side: str) -> Words:
+    return getattr(example, f"{side}_tokens" if isinstance(example, CutExample) else side)
+
+
 def atoms(example: Example) -> Iterator[Hashable]:
-    """The words, each with its side: 0 for the source and 1 for the target."""
-    yield from ((0, word) for word in example.source)
-    yield from ((1, word) for word in example.target)
+    """The tokens, each with its side."""
+    for side in "source", "target":
+        yield from ((side, token) for token in tokens(example, side))
 
 
 def compounds(example: Example, trees: TreeFormat | None) -> Iterator[Hashable]:
@@ -19,7 +33,8 @@ def compounds(example: Example, trees: TreeFormat | None) -> Iterator[Hashable]:
     The pieces are a node with one child, with two neighbouring children, and with a child and its child.
     """
     if trees is None:
-        for side, words in enumerate([example.source, example.target]):
+        for side in "source", "target":
+            words = tokens(example, side)
             for length in 2, 3:
                 for start in range(len(words) - length + 1):
                     yield side, words[start : start + length]

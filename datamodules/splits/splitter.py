@@ -13,7 +13,7 @@ from metacomp.core.settings import Settings
 from metacomp.core.words import to_words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.splits.holding_out import Unit, deal, hold_out_all, hold_out_at_random, unit_atoms, units_of
-from metacomp.datamodules.splits.parts import compounds
+from metacomp.datamodules.splits.parts import compounds, tokens
 from metacomp.datamodules.splits.templates import GivenTemplates, by_template
 from metacomp.datamodules.targets.trees import TreeFormat, check_format_fits
 
@@ -36,6 +36,7 @@ class Splitter(Settings):
     dev_share: Share = 0.1
     seed: NonNegativeInt = 0
     trees: TreeFormat | None = None
+    tokens: Literal["words", "text", "characters"] = "words"
 
     def split(self, examples: Sequence[Example], templates: GivenTemplates | None = None) -> dict[str, list[Example]]:
         if (self.by == "word") != bool(self.words):
@@ -89,9 +90,11 @@ class Splitter(Settings):
         given = [self.words] if isinstance(self.words, str) else self.words or []
         phrases = [" ".join(to_words(phrase)) for phrase in given]
         sources = [" ".join(unit[0].source) for unit in units]
+        cut_sources = [set(tokens(unit[0], "source")) for unit in units]  # A tag is a token, as in `;PST`.
         numbers: set[int] = set()
         for phrase in phrases:
             found = {number for number, source in enumerate(sources) if f" {phrase} " in f" {source} "}
+            found |= {number for number, of_unit in enumerate(cut_sources) if {phrase, f";{phrase}"} & of_unit}
             if not found:
                 known = {word for unit in units for word in unit[0].source}
                 hint = suggestion(phrase, known, most_listed=0)
@@ -103,8 +106,7 @@ class Splitter(Settings):
         """About `size` of the longest units. Units of one length stay together."""
         by_length: dict[int, list[int]] = defaultdict(list)
         for number, unit in enumerate(units):
-            length = max(len(getattr(example, self.side)) for example in unit)
-            by_length[length].append(number)
+            by_length[max(map(self._length, unit))].append(number)
         numbers: list[int] = []
         for length in sorted(by_length, reverse=True)[:-1]:  # The shortest length always stays in train.
             has_half = len(numbers) >= size / 2
@@ -113,3 +115,6 @@ class Splitter(Settings):
                 break
             numbers += by_length[length]
         return numbers
+
+    def _length(self, example: Example) -> int:
+        return len(tokens(example, self.side) if self.tokens == "characters" else getattr(example, self.side))

@@ -13,7 +13,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import REPEAT_COMMAND, read_record, with_checksum, write_json
 from metacomp.core.settings import Settings
 from metacomp.core.words import Words
-from metacomp.datamodules.example import Corpus, Example, check_length
+from metacomp.datamodules.example import NO_ORIGIN, Corpus, Example, check_length
 from metacomp.datamodules.targets.trees import TreeFormat
 
 FORMAT = 2
@@ -77,13 +77,15 @@ class Form(Settings):
         try:
             target = self._as_words(self.there(example.source, example.target), "there")
         except (ValueError, RecursionError) as error:
-            raise MetacompError(f"{example.origin}: {error}. Leave dataset.via unset, or fix the target.") from error
+            raise MetacompError(
+                f"{_place_of(example)}: {error}. Leave dataset.via unset, or fix the target."
+            ) from error
         source = self.source_words(example.source)
         for side, words in ("source", source), ("target", target):
             if not words:
                 raise MetacompError(f"{example.origin}: {type(self).__name__} leaves the {side} empty. Keep a word.")
             check_length(words, f"{example.origin}: after dataset.via, the {side}")
-        return replace(example, source=source, target=target)
+        return replace(example, source=source, target=target, origin=f"{_place_of(example)}, after dataset.via")
 
     def source_words(self, source: Words) -> Words:
         return self._as_words(self.shown(source), "shown")
@@ -113,6 +115,11 @@ class Form(Settings):
         except (TypeError, ValueError) as error:
             raise MetacompError(f"{type(self).__name__}.take_notes: {error}. Give only what JSON can hold.") from error
         return form
+
+
+def _place_of(example: Example) -> str:
+    """A benchmark's examples have no line to name."""
+    return f"'{example.texts()[0][:80]}'" if example.origin == NO_ORIGIN else example.origin
 
 
 class _Stored(BaseModel):

@@ -206,5 +206,5 @@ def check_format_fits(examples: Sequence[Example], form: TreeFormat) -> None:
 
 
 def _is_flat_with_brackets(tree: Tree) -> bool:
-    is_flat = tree.label == NO_LABEL and not any(child.children for child in tree.children)
-    return is_flat and any(child.label.startswith(("[", "{", "<")) for child in tree.children)
+    """A bracket that is read leaves no word behind. Round ones inside, as in `FILTER ( ... )`, are no structure."""
+    return tree.label == NO_LABEL and any(child.label.startswith(("[", "{")) for child in tree.children)

@@ -1,6 +1,6 @@
 """usage: metacomp split input=FILE by=RULE output_dir=FOLDER [key=value ...]
        metacomp split train=FILE test=FILE
-       metacomp split dataset=NAME
+       metacomp split dataset=NAME [dataset.KEY=value ...]
 
 The first form writes train.tsv, dev.tsv and test.tsv. The others only measure a split that exists.
 All print its atom and compound divergence beside a random split's.
@@ -24,17 +24,17 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
 from metacomp.core.errors import MetacompError
-from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.formats.layout import Column
 from metacomp.datamodules.formats.readers import FileLayout, Paths
 from metacomp.datamodules.formats.writers import write_new
 from metacomp.datamodules.segmenters import SEGMENTERS, Columns, ColumnTokenising
+from metacomp.datamodules.splits.parts import CutExample
 from metacomp.datamodules.splits.splitter import Splitter
 from metacomp.datamodules.splits.templates import GivenTemplates
 from metacomp.datamodules.targets.trees import TreeFormat, check_format_fits
@@ -53,14 +53,16 @@ class Split(Splitter):
     dataset: str | None = None
     layout: FileLayout = FileLayout()
     template: Column | None = None
-    tokens: Literal["words", "text", "characters"] = "words"
     source_tokens: list[ColumnTokenising] | None = None
     format: Literal["table", "json"] = "table"
 
 
 def run(arguments: Arguments) -> None:
     places, rest = arguments.partition(["data_dir", "cache_dir"])
-    settings = rest.only(Split)
+    of_dataset = [each for each in rest.overrides if each.key_or_group.startswith("dataset.")]
+    settings = replace(rest, overrides=[each for each in rest.overrides if each not in of_dataset]).only(Split)
+    if of_dataset and not settings.dataset:
+        raise MetacompError(f"{of_dataset[0].key_or_group} goes with dataset=NAME. To read a file, set layout.KEY.")
     if settings.template is not None and (settings.by != "template" or not isinstance(settings.input, Path)):
         raise MetacompError("template=COLUMN goes with by=template, and an input that has columns.")
     given = {name for name in ("input", "output_dir", "train", "test", "dataset") if getattr(settings, name)}
@@ -71,22 +73,18 @@ def run(arguments: Arguments) -> None:
     if given == {"dataset"}:
         from metacomp.experiments.config.data_settings import DataSettings
 
-        of_run = DataSettings.of(resolve([f"dataset={spell(settings.dataset)}", *as_words(places)]))
+        of_run = DataSettings.of(resolve([f"dataset={spell(settings.dataset)}", *as_words([*places, *of_dataset])]))
         corpus = of_run.dataset.load(of_run.store)
         trees = trees or of_run.dataset.trees
         as_read = {"train": corpus.train, **corpus.evaluation}
-        sets = {name: _in_tokens(of_set, settings, trees) for name, of_set in as_read.items()}
+        sets = {name: _in_tokens(of_set, settings) for name, of_set in as_read.items()}
     elif given == {"train", "test"}:
         as_read = {name: settings.layout.examples(getattr(settings, name)) for name in ("train", "test")}
-        sets = {name: _in_tokens(of_set, settings, trees) for name, of_set in as_read.items()}
+        sets = {name: _in_tokens(of_set, settings) for name, of_set in as_read.items()}
     elif settings.input and settings.output_dir and len(given) == 2:
-        originals = settings.layout.examples(settings.input)
-        examples = _in_tokens(originals, settings, trees)
+        examples = _in_tokens(settings.layout.examples(settings.input), settings)
         sets = {**settings.split(examples, _own_templates(examples, settings))}
-        for name, of_set in sets.items():
-            sources = {example.source for example in of_set}
-            pairs = zip(originals, examples, strict=True)
-            files[settings.output_dir / f"{name}.tsv"] = [original for original, cut in pairs if cut.source in sources]
+        files = {settings.output_dir / f"{name}.tsv": of_set for name, of_set in sets.items()}
     else:
         raise MetacompError(
             "To make a split, give input and output_dir. To measure one, give train and test, or dataset."
@@ -99,8 +97,9 @@ def run(arguments: Arguments) -> None:
     _show(sets["train"], rows, settings)
 
 
-def _in_tokens(examples: Sequence[Example], settings: Split, trees: TreeFormat | None) -> list[Example]:
-    """With tokens in the place of words. A target that is read as a tree keeps its words."""
+def _in_tokens(examples: Sequence[Example], settings: Split) -> list[Example]:
+    if settings.tokens == "words" and not settings.source_tokens:
+        return list(examples)
     segmenter = SEGMENTERS[settings.tokens](b"")
     if settings.source_tokens:
         if not isinstance(settings.layout.source, list) or len(settings.layout.source) != len(settings.source_tokens):
@@ -109,12 +108,11 @@ def _in_tokens(examples: Sequence[Example], settings: Split, trees: TreeFormat |
             )
         segmenter = Columns.of(settings.source_tokens, settings.tokens)
 
-    def cut(words: Words) -> Words:
-        return tuple(segmenter.split(words))
+    def cut(example: Example) -> CutExample:
+        source, target = (tuple(segmenter.split(side)) for side in (example.source, example.target))
+        return CutExample(**asdict(example), source_tokens=source, target_tokens=target)
 
-    return [
-        replace(each, source=cut(each.source), target=each.target if trees else cut(each.target)) for each in examples
-    ]
+    return list(map(cut, examples))
 
 
 def _own_templates(examples: Sequence[Example], settings: Split) -> GivenTemplates | None:
@@ -122,7 +120,11 @@ def _own_templates(examples: Sequence[Example], settings: Split) -> GivenTemplat
     if settings.template is None or settings.input is None:
         return None
     templates = defaultdict(list)
-    named = settings.layout.model_copy(update={"case": settings.template}).examples(settings.input)
+    try:
+        named = settings.layout.model_copy(update={"case": settings.template}).examples(settings.input)
+    except MetacompError as error:  # The first reading worked, so this setting is the cause.
+        cause = str(error).rpartition(" Check ")[0] or error
+        raise MetacompError(f"{cause} Check template={settings.template}.") from error
     for example, row in zip(examples, named, strict=True):
         if not row.case:
             raise MetacompError(f"{row.origin}: the template is empty. Fill it in, or delete the row.")

@@ -15,7 +15,7 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandat
 from yaml import YAMLError
 
 from metacomp.core.errors import MetacompError, suggestion
-from metacomp.experiments.config.arguments import Arguments, parse_override, spell
+from metacomp.experiments.config.arguments import Arguments, nested_values, parse_override, spell
 from metacomp.experiments.config.keys import COMBINABLE, LEFT_UNSET, LOOSE_MODEL_KEYS, PATH_KEYS, Config, flatten
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -39,7 +39,9 @@ def composed(name: str, overrides: Sequence[str], config_dir: Path | None = None
 
 def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     """One run's config. `choices` records which option of each group it came from."""
-    words, combined = _for_hydra(overrides)
+    of_form = [word for word in overrides if word.startswith("dataset.via.")]
+    form_settings = nested_values(list(map(parse_override, of_form))).get("dataset", {}).get("via", {})
+    words, combined = _for_hydra([word for word in overrides if word not in of_form])
     with composed("config", words, config_dir) as config:
         chosen = config.hydra.runtime.choices
         choices = {group: chosen[group] for group in chosen if "hydra" not in group and ".parts." not in group}
@@ -61,8 +63,15 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     keys = [parse_override(word).key_or_group.split(".") for word in overrides]
     check_metrics_are_used([key[1] for key in keys if key[0] == "metric" and len(key) > 1], names)
     plain["metric"] = metric_sections(names, plain["metric"], config_dir)
-    if isinstance(plain["dataset"].get("via"), str):
-        plain["dataset"]["via"] = _form_section(plain["dataset"]["via"], config_dir)
+    for section in plain["metric"].values():
+        if "trees" in section and section["trees"] is None:
+            section["trees"] = plain["dataset"]["trees"]
+    form = plain["dataset"].get("via")
+    if isinstance(form, str):
+        plain["dataset"]["via"] = _form_section(form, config_dir) | form_settings
+    elif form_settings:
+        raise MetacompError(f"dataset.via.{min(form_settings)} is a setting of a form. Choose one: dataset.via=NAME")
+    choices["via"] = form if isinstance(form, str) else "none"
     return plain | {"choices": choices | combined}
 
 

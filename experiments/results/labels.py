@@ -12,7 +12,7 @@ from metacomp.experiments.config.keys import Config, flatten, is_within
 from metacomp.experiments.store.identity import is_outside, method_identity, used_choices
 from metacomp.experiments.store.manifest import describe
 
-ADDITIONS = ("noise", "sampler", "augment", "parser")
+ADDITIONS = ("noise", "sampler", "augment", "parser", "via")
 METHOD_GROUPS = ("model", "objective", "kernel", *ADDITIONS)
 
 
@@ -34,7 +34,8 @@ def distance_from_plain(config: Config) -> tuple[Any, ...]:
 @cache
 def _defaults(choices: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
     """The settings that these choices come with. A choice that is the user's own is not at hand, and is left out."""
-    shipped = [f"{group}={choice}" for group, choice in choices if (CONF / group / f"{choice}.yaml").is_file()]
+    of_hydra = [(group, choice) for group, choice in choices if group != "via"]
+    shipped = [f"{group}={choice}" for group, choice in of_hydra if (CONF / group / f"{choice}.yaml").is_file()]
     config: Any = OmegaConf.load(CONF / "config.yaml")
     if not GlobalHydra.instance().is_initialized():  # Inside a user's own Hydra program, ours cannot start.
         with composed("config", shipped) as config:
@@ -65,7 +66,7 @@ def differing_settings(config: Config, others: Sequence[Config]) -> dict[str, An
     choices, compared = used_choices(config), [(other, used_choices(other), method_identity(other)) for other in others]
     differing = {}
     for key, value in method_identity(config).items():
-        groups = key.partition(".")[0], "experiment"
+        groups = "via" if is_within(key, ["dataset.via"]) else key.partition(".")[0], "experiment"
         for other, their_choices, their_settings in compared:
             same_choices = all(their_choices.get(group) == choices.get(group) for group in groups)
             is_read = not is_outside(other) and not is_within(key, other["unused"])

@@ -7,9 +7,12 @@ from typing import Literal
 
 from metacomp.core.trees import Tree
 from metacomp.datamodules.example import Example
-from metacomp.datamodules.targets.trees import TreeFormat, is_tree, target_tree, tree_or_none
+from metacomp.datamodules.targets.trees import NO_LABEL, TreeFormat, target_tree, tree_or_none
 from metacomp.experiments.scoring.base import Metric
 from metacomp.experiments.scoring.sql_text import with_sorted_conditions
+
+STATEMENTS = ("SELECT", "UNION", "INTERSECT", "EXCEPT", "INSERT", "UPDATE", "DELETE")
+UNORDERED_LISTS = ("or", "intersection")
 
 Bracket = tuple[str, int, int]
 """A node's label, and the first and the last place of the words under it."""
@@ -26,7 +29,25 @@ class WellFormed(Metric):
     trees: TreeFormat
 
     def verdict(self, example: Example, prediction: str) -> bool:
-        return bool(prediction) and is_tree(_with_target(example, prediction), self.trees)
+        """Lenient readers make a tree of any words, so it must also begin as the target's tree does."""
+        wanted = tree_or_none(example, self.trees)
+        guess = tree_or_none(_with_target(example, prediction), self.trees) if prediction else None
+        if guess is None or wanted is None:
+            return guess is not None
+        if self.trees == "sql":
+            return _is_statement(guess) or not _is_statement(wanted)
+        if self.trees in ("sexpr", "brackets"):
+            is_same_style = prediction.startswith("[") == example.target[0].startswith("[")
+            return is_same_style and (_is_one_tree(guess) or not _is_one_tree(wanted))
+        return True
+
+
+def _is_one_tree(tree: Tree) -> bool:
+    return bool(tree.children) and tree.label != NO_LABEL
+
+
+def _is_statement(tree: Tree) -> bool:
+    return bool(tree.children) and tree.label in STATEMENTS
 
 
 class UnorderedMatch(Metric):
@@ -57,7 +78,8 @@ class UnorderedMatch(Metric):
 
 
 def _sorted(tree: Tree) -> Tree:
-    return Tree(tree.label, tuple(sorted(map(_sorted, tree.children))))
+    children = map(_sorted, tree.children)
+    return Tree(tree.label, tuple(sorted(children) if tree.label in UNORDERED_LISTS else children))
 
 
 class BracketF1(Metric):
@@ -86,7 +108,8 @@ def _brackets(tree: Tree) -> Counter[Bracket]:
         end = start
         for child in node.children:
             end = end_of(child, end)
-        brackets[node.label, start, end] += 1
+        if node.label != NO_LABEL:
+            brackets[node.label, start, end] += 1
         return end
 
     end_of(tree, 0)

@@ -81,6 +81,8 @@ def upgrade_config(stored: Config) -> Config:
         part["_target_"] = MOVED_CLASSES.get(part["_target_"], part["_target_"])
     stored = {**stored, "parser": stored.get("parser", {"_target_": None})}
     stored.setdefault("sampler", {"_target_": ADDED_KEYS["sampler._target_"]})
+    added_choices = {"parser": "none", "sampler": "none", "via": stored["dataset"].get("via") or "none"}
+    stored["choices"] = added_choices | stored["choices"]
     if stored["dataset"].get("via") == "variable_free":
         stored["dataset"] = stored["dataset"] | {"via": {"_target_": VARIABLE_FREE}}
     if LEFT_UNSET not in stored:

@@ -29,3 +29,14 @@ def test_rows_that_cannot_be_a_batch_are_refused(rows):
 
     with pytest.raises(MetacompError, match=r"At step 0, Faulty\.rows gave"):
         toy_data(sampler=Faulty()).batch(0)
+
+
+def test_a_samplers_long_rows_are_cut_to_the_token_budget():
+    class Longest(Sampler):
+        def rows(self, step, usual, pool, rng):
+            return [pool.lengths.argmax()] * len(usual)
+
+    data = toy_data(sampler=Longest(), batching=Batching(tokens=20))
+    shards = [data.batch(step).train for step in range(8)]
+    assert max(piece.target.ids.numel() for shard in shards for piece in shard.pieces) <= 20
+    assert sum(shard.examples for shard in shards) == data.examples_in(8)

@@ -144,4 +144,30 @@ def test_a_column_of_ones_own_names_the_templates(cli):
     assert len(trained) == 8
     assert trained.isdisjoint(kind_of[example.texts()[0]] for example in test)
     cli("split", "input=all.tsv", "template=kind", "output_dir=other", fails="goes with by=template")
-    cli("split", "input=all.tsv", "by=template", "template=knid", "output_dir=other", fails="knid")
+    cli("split", "input=all.tsv", "by=template", "template=knid", "output_dir=other", fails="Check template=knid")
+
+
+@pytest.mark.parametrize("rule", [["by=template"], ["by=length"], ["by=word", "words=Kai's"]])
+def test_smaller_tokens_change_no_rule(cli, rule):
+    names = ["Kai's", "Lee's", "Kai", "Lee"]
+    rows = [
+        (f"{'please ' * more}call {name} {what}", f"{'Ask ' * more}CALL {name} {what.upper()}")
+        for name in names
+        for more in range(8)
+        for what in ("a", "b", "c")
+    ]
+    Path("all.tsv").write_text("".join(f"{source}\t{target}\n" for source, target in [("source", "target"), *rows]))
+    for tokens in "words", "text":
+        cli("split", "input=all.tsv", *rule, f"tokens={tokens}", f"output_dir={tokens}")
+    held = [
+        {*FileLayout().examples(Path(each, "test.tsv")), *FileLayout().examples(Path(each, "dev.tsv"))}
+        for each in ("words", "text")
+    ]
+    assert held[0] <= held[1]  # With words, one `Kai's` must stay to teach it.
+    assert len(held[1] - held[0]) <= 1
+
+
+def test_a_dataset_that_is_measured_takes_its_settings(cli):
+    Path("all.tsv").write_text(as_tsv(EXAMPLES))
+    assert "dev" in json.loads(cli("split", "dataset=files", "dataset.train=all.tsv", "format=json").out)
+    cli("split", "train=all.tsv", "test=all.tsv", "dataset.source=1", fails="goes with dataset=NAME")

@@ -106,3 +106,21 @@ def test_a_faulty_form_is_refused_before_training(cli, with_form, there, complai
 def test_an_unknown_form_names_the_choices(cli, toy):
     cli(*toy, "dataset.via=x", fails="Choose from: grouped_sparql, variable_free")
     cli(*toy, "dataset.via=grouped_sparql", fails="train.tsv, line 2: the target is no SPARQL")
+    cli(*toy, "dataset.via.mark=a", fails="Choose one: dataset.via=NAME")
+
+
+def test_a_form_has_settings_and_a_name_in_the_report(cli, toy, with_form):
+    words = with_form("""
+        class Mine(Form):
+            mark: str = "a"
+
+            def there(self, source, target):
+                return [self.mark, *target]
+
+            def back(self, source, target):
+                return target[1:]
+    """)
+    cli(*words, "dataset.via.mark=b", "output_dir=runs/with")
+    assert "b" in load_run("runs/with").vocabulary.target.tokens
+    cli(*toy, "objective=supervised", "output_dir=runs/without")
+    assert "via=mine" in cli("report", "runs=runs").out

@@ -97,7 +97,10 @@ def test_square_brackets_sparql_and_clauses(form, source, target, tree):
     assert str(target_tree(Example.from_text(source, target), form)) == tree
 
 
-@pytest.mark.parametrize(("form", "target"), [("brackets", "[IN:A [SL:B c ] ]"), ("sexpr", "SELECT ?x { ?x r M0 }")])
+@pytest.mark.parametrize(
+    ("form", "target"),
+    [("brackets", "[IN:A [SL:B c ] ]"), ("sexpr", "SELECT count ( * ) { ?x r M0 . FILTER ( ?x != M0 ) }")],
+)
 def test_a_format_that_reads_brackets_as_words_is_refused(form, target):
     with pytest.raises(MetacompError, match="are flat, though they hold brackets"):
         check_format_fits([Example.from_text("x", target)], form)

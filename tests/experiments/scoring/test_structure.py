@@ -40,3 +40,28 @@ def test_bracket_f1_and_well_formed():
     predictions = ["[A a [B b ] c [C d ] ]", "[A a [B b c ]", ""]  # Two of three right, and then none of none.
     assert BracketF1().score([example] * 3, predictions) == pytest.approx(2 * 2 / (9 + 3))
     assert [WellFormed(trees="sexpr").verdict(example, each) for each in predictions] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("trees", "target", "junk"),
+    [
+        ("sexpr", "[A a ]", ["a b", "[A a ] [A a ]", "[A a ] b", "( A a )"]),
+        ("sexpr", "( f a )", ["a", "( f a ) b"]),
+        ("brackets", "f ( a )", ["a b", "f ( a ) g ( b )"]),
+        ("sql", "SELECT a FROM t", ["hello", "SELECT", "a = b"]),
+    ],
+)
+def test_words_that_are_no_single_tree_are_not_well_formed(trees, target, junk):
+    metric, example = WellFormed(trees=trees), Example.from_text("x", target)
+    assert metric.verdict(example, target)
+    assert not [each for each in junk if metric.verdict(example, each)]
+
+
+def test_words_without_brackets_have_no_bracket_in_common():
+    assert BracketF1().score([Example.from_text("x", "a b")], ["c d"]) == 0
+
+
+def test_only_a_list_of_funql_is_unordered():
+    metric = UnorderedMatch(trees="prefix")
+    assert metric.verdict(Example.from_text("x", "_f ( or a b c d )"), "_f ( or c d a b )")
+    assert not metric.verdict(Example.from_text("x", "_services a b c d"), "_services c d a b")
