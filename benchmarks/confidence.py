@@ -11,7 +11,7 @@ from metacomp.datamodules.grammar import storage
 from metacomp.experiments.api import load_run
 from metacomp.experiments.store.folder import RunFolder
 from metacomp.lightning_modules.decoding.network import Network
-from metacomp.lightning_modules.decoding.predictor import ranked_predictions
+from metacomp.lightning_modules.predictor import ranked_predictions
 
 THRESHOLDS = [0, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 2]  # At 2, the network answers everything.
 

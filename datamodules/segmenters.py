@@ -39,6 +39,9 @@ class Segmenter:
     def split(self, words: Words) -> Sequence[str]:
         return words
 
+    def split_target(self, words: Words) -> Sequence[str]:
+        return self.split(words)
+
     def join(self, tokens: Sequence[str]) -> Words:
         return tuple(tokens)
 
@@ -87,7 +90,11 @@ class Text(Segmenter):
                 spelt.append(token)
             elif spelt:
                 spelt[-1] = CASE_MARKS[token](spelt[-1])
-        return tuple(re.sub(f" ?{GLUE} ?", "", " ".join(spelt)).split())
+        return glued(spelt)
+
+
+def glued(tokens: Sequence[str]) -> Words:
+    return tuple(re.sub(f" ?{GLUE} ?", "", " ".join(tokens)).split())
 
 
 @lru_cache(2**16)

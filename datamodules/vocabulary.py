@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import REPEAT_COMMAND, digest, read_record, with_checksum, write_json
 from metacomp.core.words import Words
+from metacomp.datamodules.anchoring.reader import Reader
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.segmenters import SEGMENTERS, BytePairs, Segmenter, Tokenising
 
@@ -58,13 +59,13 @@ class Vocabulary:
     def extended(self, examples: Sequence[Example]) -> Self:
         """With the tokens that only these examples have, the most frequent first. Known tokens keep their ids."""
 
-        def extend(table: TokenTable, sentences: Iterable[Words]) -> list[str]:
-            counts = Counter(token for words in sentences for token in self.segmenter.split(words))
+        def extend(table: TokenTable, sentences: Iterable[Sequence[str]]) -> list[str]:
+            counts = Counter(token for tokens in sentences for token in tokens)
             unknown = [token for token in counts if token not in table.ids]
             return table.tokens + sorted(unknown, key=lambda token: (-counts[token], token))
 
-        source = extend(self.source, (example.source for example in examples))
-        target = extend(self.target, (example.target for example in examples))
+        source = extend(self.source, (self.segmenter.split(example.source) for example in examples))
+        target = extend(self.target, (self.segmenter.split_target(example.target) for example in examples))
         return type(self)(source, target, self.segmenter)
 
     def completed(self, examples: Sequence[Example]) -> Self:
@@ -81,7 +82,7 @@ class Vocabulary:
         return self.source.encode(self.segmenter.split(words))
 
     def encode_target(self, words: Words) -> list[int]:
-        return [*self.target.encode(self.segmenter.split(words)), EOS]
+        return [*self.target.encode(self.segmenter.split_target(words)), EOS]
 
     def decode(self, ids: Sequence[int], source: Words) -> Words:
         """Spell a prediction. An id past the target vocabulary copies the source token at that position."""
@@ -102,7 +103,8 @@ class Vocabulary:
     def load(cls, path: Path) -> "Vocabulary":
         record = read_record(path, FORMAT, _Stored, REPEAT_COMMAND)
         try:
-            segmenter = SEGMENTERS[record.segmenter["kind"]](base64.b64decode(record.segmenter["model"]))
+            kinds = SEGMENTERS | {Reader.kind: Reader}
+            segmenter = kinds[record.segmenter["kind"]](base64.b64decode(record.segmenter["model"]))
         except (KeyError, ValueError, RuntimeError) as error:
             raise MetacompError(f"{path} is damaged ({error}). Restore it from a copy, or {REPEAT_COMMAND}.") from error
         return cls(record.source, record.target, segmenter)

@@ -29,13 +29,10 @@ from metacomp.kernels.partners import Partners as Partners
 from metacomp.kernels.subsequence import StringKernel as StringKernel
 from metacomp.kernels.tree_edit import TreeEditKernel as TreeEditKernel
 from metacomp.lightning_modules.batch_loss import BatchLoss as BatchLoss
-from metacomp.lightning_modules.decoding.predictor import (
-    Prediction as Prediction,
-    Predictor as Predictor,
-    Search as Search,
-)
 from metacomp.lightning_modules.learner import Learner as Learner
 from metacomp.lightning_modules.losses import SequenceLoss as SequenceLoss
+from metacomp.lightning_modules.models.anchored.network import Anchored as Anchored
+from metacomp.lightning_modules.models.example_model import ExampleModel as ExampleModel
 from metacomp.lightning_modules.models.output import ModelOutput as ModelOutput
 from metacomp.lightning_modules.models.seq2seq import HiddenStates as HiddenStates, Seq2Seq as Seq2Seq
 from metacomp.lightning_modules.models.state import State as State
@@ -47,3 +44,8 @@ from metacomp.lightning_modules.objectives import (
     Supervised as Supervised,
 )
 from metacomp.lightning_modules.optimisation import Adam as Adam
+from metacomp.lightning_modules.predictor import (
+    Prediction as Prediction,
+    Predictor as Predictor,
+    Search as Search,
+)

@@ -13,11 +13,12 @@ from torch import Tensor, distributed, nn
 from torch.func import functional_call
 
 from metacomp.core.errors import BadSettings, MetacompError
-from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
+from metacomp.datamodules.batching.batch import Batch, Examples, PairedBatch, Shard
 from metacomp.datamodules.batching.order import Stream, generator
 from metacomp.lightning_modules.batch_loss import BatchLoss, Parameters, norm, trainable
 from metacomp.lightning_modules.inner_step import inner_step_figures
 from metacomp.lightning_modules.losses import SequenceLoss
+from metacomp.lightning_modules.models.example_model import ExampleModel
 from metacomp.lightning_modules.models.output import as_output
 from metacomp.lightning_modules.objectives import Maml, Objective, Outcome
 from metacomp.lightning_modules.optimisation import Adam
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 class Learner(LightningModule):
     """`model(batch)` must give the log-probabilities (B, T, V) of the target, or (N, V) for its unpadded tokens.
 
-    A model with loss terms of its own gives a `ModelOutput`.
+    An `ExampleModel` gives one for each example. A model with loss terms of its own gives a `ModelOutput`.
 
     The objective computes the whole gradient and sums it over processes, so optimisation is manual.
     """
@@ -71,11 +72,11 @@ class Learner(LightningModule):
         self._terms_of_pieces = {}
 
         def loss_of(shard: Shard, seed: int) -> BatchLoss:
-            def function(theta: Parameters, piece: Batch) -> Tensor:
+            def function(theta: Parameters, piece: Batch | Examples) -> Tensor:
                 with torch.autocast(self.device.type, torch.bfloat16, self.autocast, cache_enabled=False):
                     output = as_output(functional_call(self.model, fixed | theta, (piece,), strict=True))
                 divisor = self.loss.divisor(shard)
-                loss = self.loss(output.log_probs, piece.target) / divisor
+                loss = self.loss.of_piece(output.log_probs, piece) / divisor
                 if not output.loss_terms:
                     return loss
                 terms = {name: term.sum() / divisor for name, term in output.loss_terms.items()}
@@ -87,7 +88,7 @@ class Learner(LightningModule):
 
         return loss_of(batch.train, seeds[0]), loss_of(batch.test or Shard([], 0, 0), seeds[1])
 
-    def _remember_terms(self, piece: Batch, sequence_loss: Tensor, terms: Mapping[str, Tensor]) -> None:
+    def _remember_terms(self, piece: Batch | Examples, sequence_loss: Tensor, terms: Mapping[str, Tensor]) -> None:
         """An objective may evaluate a piece again, at other parameters. The first time is the one to log."""
         if "sequence" in terms:
             raise MetacompError("The model has a loss term named 'sequence', as the main loss is. Rename it.")
@@ -118,6 +119,8 @@ class Learner(LightningModule):
     def _train_on(self, batch: PairedBatch) -> dict[str, Any]:
         if self.objective.paired and batch.test is None:
             raise MetacompError(f"{type(self.objective).__name__} needs partners. Give the DataModule paired=True.")
+        if any(isinstance(piece, Examples) != isinstance(self.model, ExampleModel) for piece in batch.train.pieces):
+            raise MetacompError("Give the DataModule as_text=True if the model is an ExampleModel, and only then.")
         start = time.perf_counter()
         theta = self.theta()
         train, test = self.losses(batch)

@@ -6,8 +6,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
-from metacomp.datamodules.batching.batch import Shard, Tokens
+from metacomp.datamodules.batching.batch import Batch, Examples, Shard, Tokens
 from metacomp.datamodules.vocabulary import PAD
 
 
@@ -30,6 +31,13 @@ class SequenceLoss(Settings):
             return -likelihood
         uniform = (weights.sum(1) * log_probs.sum(1)).sum() / log_probs.shape[1]
         return -(1 - self.label_smoothing) * likelihood - self.label_smoothing * uniform
+
+    def of_piece(self, log_probs: Tensor, piece: Batch | Examples) -> Tensor:
+        if not isinstance(piece, Examples):
+            return self(log_probs, piece.target)
+        if log_probs.shape != (len(piece),):
+            raise MetacompError(f"The model gave the shape {tuple(log_probs.shape)}. Give one number for each example.")
+        return -log_probs.sum()
 
     def divisor(self, shard: Shard) -> int:
         return shard.examples if self.per == "example" else shard.tokens

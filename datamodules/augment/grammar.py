@@ -9,7 +9,8 @@ from pydantic import Field, PositiveInt
 from metacomp.core.progress import progress
 from metacomp.datamodules.augment.base import Augmenter
 from metacomp.datamodules.example import MAX_TOKENS, Example
-from metacomp.datamodules.grammar.grammar import LITTLE_FOUND, LONGEST_TARGET, Learned, learn_grammar
+from metacomp.datamodules.grammar.grammar import LONGEST_TARGET, Learned, learn_grammar
+from metacomp.datamodules.grammar.loose.training import LITTLE_FOUND
 from metacomp.datamodules.grammar.model import LONGEST_SOURCE
 from metacomp.datamodules.grammar.rules import Rule
 from metacomp.datamodules.grammar.sampler import Sampler
@@ -68,6 +69,7 @@ class GrammarSamples(Augmenter):
 
 def _parsed_back(samples: Sequence[Rule], learned: Learned) -> list[Rule]:
     grammar, _, reader = learned
+    samples = [sample for sample in samples if grammar.is_balanced(sample.target)]
     if grammar.summary.is_strict:
         parses = {sample: grammar.model.parse(sample.source) for sample in samples}
         return [sample for sample, parse in parses.items() if parse and parse.derivation.target() == sample.target]

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from metacomp.datamodules.batching.sending import send
+from metacomp.datamodules.example import Example
 from metacomp.datamodules.vocabulary import BOS, PAD
 
 NOTHING = -1
@@ -108,10 +109,17 @@ class Batch(NamedTuple):
         return Batch(*(tokens.sent(device) for tokens in self))
 
 
+class Examples(UserList[Example]):
+    """A piece of a batch, for a model that reads examples as text."""
+
+    def sent(self, device: torch.device) -> "Examples":
+        return self
+
+
 class Shard(NamedTuple):
     """This process's part of a batch, in pieces that need not be in memory together."""
 
-    pieces: Sequence[Batch]
+    pieces: Sequence[Batch | Examples]
     examples: int
     """The number of examples in the whole batch, over all processes."""
     tokens: int

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
 
-from metacomp.core.errors import BadSettings
+from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.datamodules.batching.batch import Batch, PairedBatch, Shard
 from metacomp.datamodules.batching.mixing import MixedBySize, MixedByTokens
 from metacomp.datamodules.batching.noise import Noise, uses_kernel
 from metacomp.datamodules.batching.order import Stream, generator, token_cuts
-from metacomp.datamodules.batching.pieces import pieces
+from metacomp.datamodules.batching.pieces import example_pieces, pieces
 from metacomp.datamodules.batching.pool import Pool
 from metacomp.datamodules.batching.sampler import Sampler
 from metacomp.datamodules.batching.settings import Batching
@@ -26,12 +26,15 @@ from metacomp.datamodules.vocabulary import PAD, Vocabulary
 from metacomp.kernels.partners import Partners
 from metacomp.kernels.top_k import Neighbours
 
+_Part = tuple[np.ndarray, np.random.Generator]
+"""Some rows, and the source of their noise."""
+
 
 class PairedDataModule(LightningDataModule):
     """An endless stream in which each step's batch is a pure function of the seed and the step.
 
     `augmented` examples make up `augmented_share` of the batches; `new_examples` are further groups with a share each.
-    With `paired=False` there are no meta-test batches.
+    With `paired=False` there are no meta-test batches. An `ExampleModel` needs `as_text=True`, and takes no noise.
     """
 
     def __init__(
@@ -45,6 +48,7 @@ class PairedDataModule(LightningDataModule):
         noise: Noise = Noise(),  # noqa: B008
         sampler: Sampler = Sampler(),  # noqa: B008
         paired: bool = True,
+        as_text: bool = False,
         augmented: Sequence[Example] = (),
         augmented_share: float = 0.3,
         new_examples: Sequence[NewExamples] = (),
@@ -54,7 +58,11 @@ class PairedDataModule(LightningDataModule):
     ) -> None:
         super().__init__()
         self.seed, self.batching, self.noise, self.paired = seed, batching, noise, paired
-        self.vocabulary, self.partners, self.sampler = vocabulary, partners, sampler
+        self.vocabulary, self.partners, self.sampler, self.as_text = vocabulary, partners, sampler, as_text
+        if as_text and type(noise) is not Noise:
+            raise MetacompError(
+                f"{type(noise).__name__} changes a batch's tokens, and as_text gives none. Leave it out."
+            )
         self.trees, self.cache_dir, self.threads = trees, cache_dir, threads
         self.groups = [group for group in (NewExamples(augmented, augmented_share), *new_examples) if group.examples]
         self.examples = [*examples, *(example for group in self.groups for example in group.examples)]
@@ -129,19 +137,26 @@ class PairedDataModule(LightningDataModule):
         return self.sampler.checked_rows(step, self.order(number), self.pool, rng)
 
     def batch(self, step: int, rank: int = 0, processes: int = 1) -> PairedBatch:
-        train, test = [], []
+        train: list[_Part] = []
+        test: list[_Part] = []
         for number in range(step * self.batching.accumulate, (step + 1) * self.batching.accumulate):
-            rows = self.rows(number)
-            rng = generator(self.seed, Stream.NOISE, number)
-            train += [self._noisy(part, rng) for part in ([rows] if self._fits(rows) else self._within_budget(rows))]
+            rows, rng = self.rows(number), generator(self.seed, Stream.NOISE, number)
+            train += [(part, rng) for part in ([rows] if self._fits(rows) else self._within_budget(rows))]
             if self.paired:
                 partners = self.pool.similar(rows, generator(self.seed, Stream.PARTNERS, number))
                 rng = generator(self.seed, Stream.PARTNER_NOISE, number)
-                test += [self._noisy(part, rng) for part in self._within_budget(partners)]
-        return PairedBatch(step, _shard(train, rank, processes), _shard(test, rank, processes) if test else None)
+                test += [(part, rng) for part in self._within_budget(partners)]
+        return PairedBatch(
+            step, self._shard(train, rank, processes), self._shard(test, rank, processes) if test else None
+        )
 
-    def _noisy(self, rows: np.ndarray, rng: np.random.Generator) -> Batch:
-        return self.noise.apply(self.pool.batch(rows), self.pool, rows, rng)
+    def _shard(self, parts: Sequence[_Part], rank: int, processes: int) -> Shard:
+        if not self.as_text:
+            batches = [self.noise.apply(self.pool.batch(rows), self.pool, rows, rng) for rows, rng in parts]
+            return _shard_of_tokens(batches, rank, processes)
+        cut = [piece for rows, _ in parts for piece in example_pieces(rows[rank::processes], self.pool)]
+        every = np.concatenate([rows for rows, _ in parts])
+        return Shard(cut, len(every), int(self.pool.targets.lengths[every].sum()))
 
     def _fits(self, rows: np.ndarray) -> bool:
         """A sampler's rows may be longer than the usual ones."""
@@ -163,7 +178,7 @@ class PairedDataModule(LightningDataModule):
             yield self.batch(step, rank, processes)
 
 
-def _shard(batches: Sequence[Batch], rank: int, processes: int) -> Shard:
+def _shard_of_tokens(batches: Sequence[Batch], rank: int, processes: int) -> Shard:
     sizes = [len(batch.target.ids) for batch in batches]
     own_parts = [
         batch.rows(torch.arange(rank, size, processes)) if processes > 1 else batch

@@ -1,8 +1,10 @@
 """Cutting a batch into pieces where a few long examples would pad all the others to their length."""
 
+import numpy as np
 import torch
 
-from metacomp.datamodules.batching.batch import Batch
+from metacomp.datamodules.batching.batch import Batch, Examples
+from metacomp.datamodules.batching.pool import Pool
 from metacomp.datamodules.vocabulary import PAD
 
 # A cell is a pair of positions, as attention compares them. The cut changes which dropout masks are drawn, so it is
@@ -27,3 +29,10 @@ def pieces(batch: Batch) -> list[Batch]:
         cut.append(batch.rows(waiting[:count]))
         waiting = waiting[count:]
     return cut
+
+
+def example_pieces(rows: np.ndarray, pool: Pool) -> list[Examples]:
+    """For a model that reads examples as text. It may need a cell for each target token and two source tokens."""
+    cells = np.cumsum(pool.targets.lengths[rows] * pool.sources.lengths[rows] ** 2)
+    cuts = np.flatnonzero(np.diff(cells // MOST_CELLS)) + 1
+    return [Examples(pool.examples[row] for row in part) for part in np.split(rows, cuts) if len(part)]

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import permutations
 
+from metacomp.core.brackets import is_balanced
+
 SAMPLE = 2_000
 CANDIDATES = 12
 BALANCED_SHARE = 0.9
@@ -37,15 +39,3 @@ def _width(targets: Sequence[str], opening: str, closing: str) -> int:
 
 def _nests(targets: Sequence[str], opening: str, closing: str) -> bool:
     return any(opening * 2 in "".join(word for word in target if word in (opening, closing)) for target in targets)
-
-
-def is_balanced(text: str, brackets: Brackets) -> bool:
-    expected = []
-    for word in text:
-        if word in brackets:
-            expected.append(brackets[word])
-        elif expected and word == expected[-1]:
-            expected.pop()
-        elif word in brackets.values():
-            return False
-    return not expected

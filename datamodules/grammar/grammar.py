@@ -2,27 +2,32 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from metacomp.core.brackets import balanced_brackets, is_balanced
 from metacomp.core.words import Words
 from metacomp.datamodules.grammar.brackets import find_brackets
 from metacomp.datamodules.grammar.induction import Derivations, evenly, induce
 from metacomp.datamodules.grammar.loose.frames import TreeReader
 from metacomp.datamodules.grammar.loose.parser import LooseParser
-from metacomp.datamodules.grammar.loose.training import train_loose
+from metacomp.datamodules.grammar.loose.training import LITTLE_FOUND, train_loose
 from metacomp.datamodules.grammar.model import RuleModel, count_links
 from metacomp.datamodules.grammar.rules import UNKNOWN, Alphabet, Derivation, Rule, is_slot
+from metacomp.datamodules.grammar.trust import estimate, find_doubts, least_share
 
 Pair = tuple[Words, Words]
 """A source and its target."""
 
 STRICT_IS_ENOUGH = 0.95
 STRICT_ESTIMATE_IS_HIGHER_BY = 0.15
-"""The strict rules' accuracy is estimated on the examples that they came from, and the loose rules' is not."""
-LITTLE_FOUND = 0.3
+"""The strict rules' fit is measured on the examples that they came from, and the loose rules' is not."""
+UNKNOWN_WORD_IS_FILLER = 0.5
+"""Loose rules skip a word that they do not know. It is as likely to matter, as `never` does, as not."""
+MOST_WITHOUT_A_PILOT, PILOT_IS_ONE_IN = 40_000, 10
+"""Large data is first tried on a sample. If that has little grammar, the rest is left alone."""
 REFUTING_EXAMPLES = 30_000
 LONGEST_TARGET = 20_000
 
@@ -32,7 +37,7 @@ log = logging.getLogger(__name__)
 class Answer(NamedTuple):
     derivation: Derivation
     confidence: float
-    """From 0 to 1."""
+    """The estimated chance that its target is right."""
 
 
 class Summary(NamedTuple):
@@ -41,7 +46,7 @@ class Summary(NamedTuple):
     derived: int
     outliers: int
     accuracy: float
-    """An estimate, for new examples like those of training."""
+    """Estimated on held-out examples of train."""
     is_strict: bool
     """Whether the strict rules parse first. If not, the rules are those of the loose parser's derivations."""
 
@@ -53,17 +58,34 @@ class Grammar:
     model: RuleModel
     loose: LooseParser | None
     summary: Summary
+    precision: float
+    """The confidence of a strict parse that is plausible, and not in doubt."""
+    doubts: Mapping[str, float]
+    brackets: Mapping[str, str]
+    """The characters that balance in train's targets."""
 
     def parse(self, words: Words) -> Answer | None:
         source = self.sources.encode(words)
-        parse = self.model.parse(source) if self.summary.is_strict else None
-        if parse and parse.derivation.target_length() > LONGEST_TARGET:
+        answer = self._strict_answer(source) or self._loose_answer(source)
+        if answer is None or answer.derivation.target_length() > LONGEST_TARGET:
             return None
-        if parse:
-            return Answer(parse.derivation, self.summary.accuracy * self.model.is_plausible(parse.derivation))
+        return answer if self.is_balanced(answer.derivation.target()) else None
+
+    def _strict_answer(self, source: str) -> Answer | None:
+        parse = self.model.parse(source) if self.summary.is_strict else None
+        if parse is None:
+            return None
+        confidence = min(self.precision, least_share(source, self.doubts))
+        return Answer(parse.derivation, confidence * self.model.is_plausible(parse.derivation))
+
+    def _loose_answer(self, source: str) -> Answer | None:
+        unknown = source.count(UNKNOWN)
         # Loose rules can skip any word, so they would find a meaning even in a source that is mostly unknown.
-        loose = self.loose.parse(source) if self.loose and 2 * source.count(UNKNOWN) <= len(source) else None
-        return Answer(*loose) if loose else None
+        parse = self.loose.parse(source) if self.loose and 2 * unknown <= len(source) else None
+        return parse and Answer(parse.derivation, parse.probability * UNKNOWN_WORD_IS_FILLER**unknown)
+
+    def is_balanced(self, target: str) -> bool:
+        return is_balanced("".join(self.targets.decode(target)), self.brackets)
 
     def target(self, derivation: Derivation) -> Words:
         return self.targets.decode(derivation.target())
@@ -105,29 +127,38 @@ def _learn(counted: tuple[tuple[Pair, int], ...], seed: int) -> Learned:
     repeats = {example: count for example, (_, count) in zip(pairs, counted, strict=True)}
     examples = sorted(pairs)
 
-    derivations, outliers, accuracy = _induce(tuple(examples), len(sources))
+    if len(examples) > MOST_WITHOUT_A_PILOT:
+        pilot = sorted(evenly(examples, len(examples) // PILOT_IS_ONE_IN))
+        if _induce(tuple(pilot), len(sources))[2] < LITTLE_FOUND:
+            examples = pilot
+    derivations, outliers, fit = _induce(tuple(examples), len(sources))
     is_strict, reader, trained = True, None, None
-    if accuracy < STRICT_IS_ENOUGH:
+    if fit < STRICT_IS_ENOUGH:
         target_sides = [example.target for example in examples]
         reader = TreeReader(target_sides, find_brackets(target_sides))
         trained = train_loose({example: repeats[example] for example in examples}, reader, len(sources.words) + 1, seed)
-    if trained and trained.accuracy + STRICT_ESTIMATE_IS_HIGHER_BY > accuracy:
+    if trained and trained.accuracy + STRICT_ESTIMATE_IS_HIGHER_BY > fit:
         found = {example: trained.parser.derive(example.source, tree) for example, tree in trained.trees.items()}
         derivations = {example: derivation for example, derivation in found.items() if derivation}
-        is_strict, outliers, accuracy = False, 0, trained.accuracy
+        is_strict, outliers = False, 0
 
     model = _model(derivations, len(sources), refute=is_strict)
-    if not any(rule.slots for rule in model.rules):  # It has only learned the examples by heart.
-        accuracy = 0
-    summary = Summary(len(examples), len(derivations), outliers, round(accuracy, 4), is_strict)
-    grammar = Grammar(sources, targets, model, trained.parser if trained else None, summary)
+    if trained and not is_strict:
+        accuracy, precision, doubts = trained.accuracy, 0.0, {}
+    else:
+        accuracy, precision = estimate(examples, derivations, len(sources))
+        doubts = find_doubts(examples, derivations, model)
+    summary = Summary(len(pairs), len(derivations), outliers, round(accuracy, 4), is_strict)
+    brackets = balanced_brackets(["".join(target) for (_, target), _ in counted])
+    loose = trained.parser if trained else None
+    grammar = Grammar(sources, targets, model, loose, summary, round(precision, 4), doubts, brackets)
     _announce(grammar)
     return Learned(grammar, {pairs[example]: each for example, each in derivations.items()}, reader)
 
 
-@lru_cache(1)  # Strict rules depend on no seed, and a run's samples and its parser may have different ones.
+@lru_cache(2)  # Strict rules depend on no seed, and a run's samples and its parser may have different ones.
 def _induce(examples: tuple[Rule, ...], alphabet_size: int) -> tuple[Derivations, int, float]:
-    return induce(list(examples), find_brackets([example.target for example in examples]), alphabet_size)
+    return induce(list(examples), find_brackets([example.target for example in examples]), alphabet_size)[:3]
 
 
 def _model(derivations: Derivations, alphabet_size: int, refute: bool) -> RuleModel:
@@ -148,5 +179,5 @@ def _announce(grammar: Grammar) -> None:
     if summary.accuracy < LITTLE_FOUND:
         log.warning(
             f"Little grammar was found: its rules would get about {summary.accuracy:.0%} of new examples right. "
-            "This data needs a network."
+            "This data needs a network: try model=anchored, as in experiment=anchored."
         )

@@ -31,6 +31,8 @@ CONSISTENCY_PASSES = 3
 CHECKED_EXAMPLES = 1_500
 GOOD_ENOUGH = 0.995
 TRIAL_EXAMPLES = 3_000
+MOST_SPLITS = 400_000
+"""A bound on the search for rules, of about 15 seconds. Regular data needs far fewer: COGS takes 152,000."""
 LOOKALIKES = (1, 2, 4, 8)
 """Each trial keeps in the lexicon only the words with so many look-alikes."""
 
@@ -43,7 +45,8 @@ class Induced(NamedTuple):
     outliers: int
     """The examples that were set aside for contradicting the rest."""
     accuracy: float
-    """An estimate for new examples like those of training: see `_accuracy`."""
+    """On the examples that are kept: see `_accuracy`. It only serves to choose among grammars."""
+    work: int
 
 
 def induce(examples: Sequence[Rule], brackets: Brackets, alphabet_size: int) -> Induced:
@@ -55,20 +58,23 @@ def induce(examples: Sequence[Rule], brackets: Brackets, alphabet_size: int) -> 
 
     sample = evenly(examples, TRIAL_EXAMPLES)
     lookalikes = count_lookalikes(sample, lexicon)
-    tried, best, best_lexicon = [lexicon], induced, lexicon
+    tried, best, best_lexicon, work = [lexicon], induced, lexicon, induced.work
     for fewest in LOOKALIKES:
         smaller = {word: translation for word, translation in lexicon.items() if lookalikes.get(word, fewest) >= fewest}
-        if smaller not in tried and best.accuracy < GOOD_ENOUGH:
+        if smaller not in tried and best.accuracy < GOOD_ENOUGH and work + induced.work < MOST_SPLITS:
             tried.append(smaller)
-            trial = _induce_with(smaller, sample, brackets, alphabet_size)
+            trial = _induce_with(smaller, sample, brackets, alphabet_size, f"Trying lexicon {len(tried)}")
+            work += trial.work
             if trial.accuracy > best.accuracy:
                 best, best_lexicon = trial, smaller
     if best is induced or len(sample) == len(examples):
         return best
-    return _induce_with(best_lexicon, examples, brackets, alphabet_size)
+    return _induce_with(best_lexicon, examples, brackets, alphabet_size, "Inducing rules with the best lexicon")
 
 
-def _induce_with(lexicon: Lexicon, examples: Sequence[Rule], brackets: Brackets, alphabet_size: int) -> Induced:
+def _induce_with(
+    lexicon: Lexicon, examples: Sequence[Rule], brackets: Brackets, alphabet_size: int, title: str = "Inducing rules"
+) -> Induced:
     """Each round makes rules of some templates, and then parses the examples that are left.
 
     So the costly search for rules has a bound, and only parsing grows with the number of examples.
@@ -79,7 +85,7 @@ def _induce_with(lexicon: Lexicon, examples: Sequence[Rule], brackets: Brackets,
         rules.add(Rule(word, translation))
 
     derivations: Derivations = {}
-    with progress("Inducing rules", len(examples)) as advance:
+    with progress(title, len(examples)) as advance:
         for round_number in range(ROUNDS):
             left = {example: template for example, template in templates.items() if example not in derivations}
             chosen = _choose_templates(list(left.values()), only_the_best=round_number == 0)
@@ -100,7 +106,8 @@ def _induce_with(lexicon: Lexicon, examples: Sequence[Rule], brackets: Brackets,
 
     kept = _made_consistent(without_outliers(derivations, examples, alphabet_size), alphabet_size)
     outliers = len(derivations) - len(kept)
-    return Induced(kept, outliers, _accuracy(kept, alphabet_size) * len(kept) / (len(examples) - outliers))
+    fit = _accuracy(kept, alphabet_size) * len(kept) / (len(examples) - outliers)
+    return Induced(kept, outliers, fit, rules.splits_made)
 
 
 def _parse_all(examples: Sequence[Rule], derivations: Derivations, alphabet_size: int) -> Derivations:
@@ -160,7 +167,7 @@ def _learn(rules: RuleSet, templates: Sequence[Rule], uses: Counter[Rule]) -> No
     known = list(rules.rules)
     known_words = {word for rule in known for word in rule.source}
     for template in templates:
-        if template in rules:
+        if template in rules or rules.splits_made > MOST_SPLITS / 2:  # Shortening them makes about as many again.
             continue
         if len(template.source) == 1 and is_slot(template.source):
             if template.target == template.source:  # A word of the lexicon, standing alone.

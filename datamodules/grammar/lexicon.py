@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from metacomp.datamodules.grammar.brackets import Brackets, is_balanced
+from metacomp.core.brackets import is_balanced
+from metacomp.datamodules.grammar.brackets import Brackets
 from metacomp.datamodules.grammar.rules import MOST_SLOTS, Rule
 
 LEAST_SHARE = 0.85

@@ -56,6 +56,9 @@ class Derivation(NamedTuple):
         lengths = [child.target_length() for child in self.children]
         return sum(lengths[ord(symbol)] if is_slot(symbol) and lengths else 1 for symbol in self.rule.target)
 
+    def gives(self, target: str) -> bool:
+        return self.target_length() == len(target) and self.target() == target
+
     def rules(self) -> Iterator[Rule]:
         yield self.rule
         for child in self.children:

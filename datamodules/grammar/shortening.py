@@ -32,6 +32,8 @@ class RuleSet:
         """The parts that are rules, or that leave a rule in some split. Only these are worth splitting at."""
         self._settled: set[Rule] = set()
         self._changed: set[Part] = set()
+        self.splits_made = 0
+        """A measure of the work so far."""
 
     def __contains__(self, rule: Rule) -> bool:
         return rule in self.rules or rule in self._replaced
@@ -40,6 +42,7 @@ class RuleSet:
         if rule in self:
             return
         self.rules[rule] = list(splits_of(rule, self.brackets))
+        self.splits_made += len(self.rules[rule])
         for split in self.rules[rule]:
             for part, other in ((split.parent, True), split.child), ((split.child, False), split.parent):
                 self._splits_with[part].setdefault(rule, []).append(split)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from metacomp.datamodules.grammar.brackets import Brackets, is_balanced
+from metacomp.core.brackets import is_balanced
+from metacomp.datamodules.grammar.brackets import Brackets
 from metacomp.datamodules.grammar.rules import MOST_SLOTS, Derivation, Rule, count_slots, is_slot, open_slot, renumbered
 
 MOST_WORDS_BESIDE = 4

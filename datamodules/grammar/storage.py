@@ -19,7 +19,7 @@ from metacomp.datamodules.grammar.loose.priors import Priors
 from metacomp.datamodules.grammar.model import Links, RuleModel
 from metacomp.datamodules.grammar.rules import Alphabet, Rule, is_slot
 
-FORMAT = 1
+FORMAT = 2
 
 Spelt = list[str | int]
 """Words, and the numbers of slots, from 1."""
@@ -39,6 +39,9 @@ class _Stored(BaseModel):
     source_words: list[str]
     target_words: list[str]
     loose: dict[str, Any] | None
+    precision: float
+    doubts: list[tuple[Spelt, float]]
+    brackets: dict[str, str]
 
 
 def save(grammar: Grammar, folder: Path) -> None:
@@ -54,6 +57,9 @@ def save(grammar: Grammar, folder: Path) -> None:
         "source_words": sources.words,
         "target_words": targets.words,
         "loose": _save_loose(grammar.loose, grammar, folder) if grammar.loose else None,
+        "precision": grammar.precision,
+        "doubts": [[_spell(sign, sources), share] for sign, share in grammar.doubts.items()],
+        "brackets": grammar.brackets,
     }
     write_json(folder / "grammar.json", with_checksum(FORMAT, content))
     lines = [f"{model.uses[rule]}\t{grammar.show_rule(rule)}\n" for rule in model.rules]
@@ -61,7 +67,7 @@ def save(grammar: Grammar, folder: Path) -> None:
 
 
 def load(folder: Path) -> Grammar:
-    content = read_record(folder / "grammar.json", FORMAT, _Stored, TRAIN_AGAIN)
+    content = read_record(folder / "grammar.json", FORMAT, _Stored, TRAIN_AGAIN, _upgraded)
     sources, targets = Alphabet(content.source_words), Alphabet(content.target_words)
     rules = [Rule(_read(rule.source, sources), _read(rule.target, targets)) for rule in content.rules]
 
@@ -70,7 +76,14 @@ def load(folder: Path) -> Grammar:
 
     model = RuleModel(links(content.links), len(sources), links(content.missed_chances))
     loose = _load_loose(content.loose, sources, targets, folder) if content.loose else None
-    return Grammar(sources, targets, model, loose, Summary(**content.summary))
+    doubts = {_read(sign, sources): share for sign, share in content.doubts}
+    summary = Summary(**content.summary)
+    return Grammar(sources, targets, model, loose, summary, content.precision, doubts, content.brackets)
+
+
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 gave each plausible strict parse the grammar's accuracy."""
+    return {"precision": stored["summary"]["accuracy"], "doubts": [], "brackets": {}} | stored
 
 
 def _spell(text: str, alphabet: Alphabet) -> Spelt:

@@ -9,7 +9,7 @@ If the source has several columns, separate them by tabs.
   beam            the beam's width (default: the run's)
   nbest           this many predictions on each line, separated by tabs (default 1)
   scores          true puts each prediction's score after it, separated by a tab
-  derivation      true puts the grammar's derivation at the end of each line, after a tab
+  derivation      true puts the grammar's derivation, or each token's anchor, at the end of each line, after a tab
   length_penalty  a score is the log-probability over length ** length_penalty (default: the run's)
   checkpoint      best, last, a .ckpt file, or a list of them to average (default: the one that was scored)
   device          cpu (default) or cuda
@@ -32,7 +32,7 @@ from metacomp.experiments.commands.run_choice import RunChoice
 from metacomp.experiments.config.arguments import Arguments
 from metacomp.experiments.config.keys import flatten
 from metacomp.experiments.store.folder import RunFolder
-from metacomp.lightning_modules.decoding.predictor import Prediction
+from metacomp.lightning_modules.predictor import Prediction
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
-from metacomp.lightning_modules.decoding.predictor import LengthPenalty
+from metacomp.lightning_modules.predictor import LengthPenalty
 
 if TYPE_CHECKING:
     from metacomp.experiments.run.load import TrainedRun

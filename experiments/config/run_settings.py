@@ -22,10 +22,11 @@ from metacomp.experiments.config.keys import LEFT_UNSET, LOOSE_MODEL_KEYS, Confi
 from metacomp.experiments.config.metrics import build_metrics
 from metacomp.experiments.config.sections import EvaluationSettings, LoggerSettings, TrainerSettings
 from metacomp.experiments.scoring.base import Metric, PredictedSet
-from metacomp.lightning_modules.decoding.predictor import Predictor, Search
 from metacomp.lightning_modules.losses import SequenceLoss
+from metacomp.lightning_modules.models.example_model import ExampleModel
 from metacomp.lightning_modules.objectives import Objective
 from metacomp.lightning_modules.optimisation import Adam
+from metacomp.lightning_modules.predictor import Predictor, Search
 
 FOR_NETWORKS_ONLY = [
     *("objective", "kernel", "noise", "sampler", "optimizer", "trainer", "batch", "loss"),
@@ -81,6 +82,10 @@ class RunSettings(DataSettings):
         return not issubclass(self.model_class, Predictor)
 
     @property
+    def reads_text(self) -> bool:
+        return issubclass(self.model_class, ExampleModel)
+
+    @property
     def unused(self) -> list[str]:
         """The sections that make no difference to this run."""
         if not self.is_network:
@@ -128,6 +133,8 @@ class RunSettings(DataSettings):
     def _check_training(self) -> None:
         if "kernel" not in self.unused:
             check_readable(self.kernel.similarity, self.dataset.learned_trees)
+        if self.reads_text:
+            self._check_nothing_acts_on_tokens()
         monitor = self.evaluation.monitor
         if monitor is not None and not may_select_on(monitor):
             raise MetacompError(
@@ -143,6 +150,13 @@ class RunSettings(DataSettings):
             raise MetacompError(
                 f"Finite differences are lost in {self.trainer.precision}'s rounding. Set trainer.precision=float32."
             )
+
+    def _check_nothing_acts_on_tokens(self) -> None:
+        cause = f"acts on single tokens, and model={self.choices['model']} scores whole targets"
+        if type(self.noise) is not Noise:
+            raise MetacompError(f"noise={self.choices['noise']} {cause}. Set noise=none. An augmenter would work.")
+        if self.loss.label_smoothing:
+            raise MetacompError(f"loss.label_smoothing {cause}. Set it to 0.")
 
     def _check_predictor(self) -> None:
         for name, metric in self.metric.items():

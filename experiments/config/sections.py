@@ -9,7 +9,7 @@ from metacomp.core.settings import Settings
 from metacomp.datamodules.batching.settings import Batching
 from metacomp.experiments.config.building import construct
 from metacomp.experiments.config.keys import Config
-from metacomp.lightning_modules.decoding.predictor import Search
+from metacomp.lightning_modules.predictor import Search
 
 
 def usable_gpus() -> int:

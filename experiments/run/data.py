@@ -51,7 +51,8 @@ class Data:
         settings = self._settings
         if has_own_vocabulary(settings):
             return settings.model_class.own_vocabulary(settings.model).completed(self.learned.train)
-        return settings.dataset.learn_vocabulary(self.learned.train)
+        usual = settings.dataset.learn_vocabulary(self.learned.train)
+        return settings.model_class.learn_vocabulary(self.learned.train, usual) if settings.reads_text else usual
 
     @cached_property
     def summary(self) -> dict[str, SetSummary]:

@@ -33,7 +33,7 @@ from metacomp.experiments.store.folder import RunFolder
 from metacomp.experiments.store.records import Cost, Hardware, ScoredCheckpoint, Training
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.decoding.network import Network
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 from metacomp.lightning_modules.products import cpu_name
 
 STEPS_OF_A_LONG_RUN = 300

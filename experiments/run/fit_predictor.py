@@ -9,7 +9,7 @@ from metacomp.experiments.run.models import load_predictor
 from metacomp.experiments.run.plan import Run
 from metacomp.experiments.run.prepare import PreparedPredictor
 from metacomp.experiments.store.records import Cost, Hardware, Training
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 from metacomp.lightning_modules.products import cpu_name
 
 

@@ -19,7 +19,7 @@ from metacomp.experiments.store.folder import RunFolder
 from metacomp.experiments.store.identity import is_outside
 from metacomp.experiments.store.provenance import edited_modules
 from metacomp.lightning_modules.decoding.network import Network
-from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search, ranked_predictions
+from metacomp.lightning_modules.predictor import Prediction, Predictor, Search, ranked_predictions
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +58,12 @@ class TrainedRun:
         return [best[0].text for best in self.nbest(sentences, count=1, **search)]
 
     def derivations(self, sentences: Iterable[str]) -> list[str]:
-        """How the run's grammar derives each sentence, or "" where it does not."""
+        """How the run's grammar derives each sentence, or its network anchors it. "" where there is no answer."""
         found = [self.predictor.explain(self.words(sentence)) for sentence in sentences]
         if None in found:
-            raise MetacompError("This run has no derivations to show. They come with model=grammar or parser=grammar.")
+            raise MetacompError(
+                "This run has no derivations to show. They come with the grammar, and with model=anchored."
+            )
         return [each or "" for each in found]
 
     def nbest(self, sentences: Iterable[str], count: int | None = None, **search: Any) -> list[list[Prediction]]:

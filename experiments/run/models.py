@@ -19,8 +19,8 @@ from metacomp.experiments.run.plan import Run
 from metacomp.experiments.store.folder import RunFolder
 from metacomp.lightning_modules import checkpoints
 from metacomp.lightning_modules.decoding.network import Network
-from metacomp.lightning_modules.decoding.predictor import Predictor
 from metacomp.lightning_modules.decoding.wrappers import ViaForm, WithParser
+from metacomp.lightning_modules.predictor import Predictor
 
 
 def build_network(section: Config, vocabulary: Vocabulary, seed: int = 0) -> nn.Module:

@@ -17,7 +17,7 @@ from metacomp.experiments.scoring.scores import ScoredSet
 from metacomp.experiments.store.folder import RunFolder, locked
 from metacomp.experiments.store.identity import OUTSIDE
 from metacomp.experiments.store.records import Hardware, Training
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 
 NO_TRAINING = Training(steps=0, checkpoint=None, parameters=0, training_seconds=0, hardware=Hardware(device=""))
 

@@ -18,7 +18,7 @@ from metacomp.experiments.store.folder import RunFolder
 from metacomp.experiments.store.identity import Identity, identity, spelt_as, training_identity
 from metacomp.experiments.store.records import Result
 from metacomp.experiments.store.upgrades import with_defaults_of
-from metacomp.lightning_modules.decoding.predictor import Search
+from metacomp.lightning_modules.predictor import Search
 
 
 class Run:
@@ -150,4 +150,5 @@ def share_data(runs: Sequence[Run]) -> None:
     shared: dict[str, Data] = {}
     for run in runs:
         model = run.config["model"] if has_own_vocabulary(run.settings) else None
-        run.data = shared.setdefault(digest([run.config["dataset"], model]), run.data)
+        reader = run.config["model"]["_target_"] if run.settings.reads_text else None
+        run.data = shared.setdefault(digest([run.config["dataset"], model, reader]), run.data)

@@ -17,7 +17,7 @@ from metacomp.experiments.run.warm_start import load_start, start_vocabulary
 from metacomp.experiments.scoring.scores import check_sources
 from metacomp.experiments.store.identity import used_choices
 from metacomp.lightning_modules.decoding.network import Network
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 
 if TYPE_CHECKING:
     from metacomp.datamodules.batching.datamodule import PairedDataModule
@@ -103,6 +103,7 @@ def prepare_network(run: Run) -> PreparedNetwork:
         noise=settings.noise,
         sampler=settings.sampler,
         paired=settings.objective.paired,
+        as_text=settings.reads_text,
         new_examples=groups,
         trees=settings.dataset.learned_trees,
         cache_dir=settings.store.cache_dir,

@@ -24,7 +24,7 @@ from metacomp.experiments.scoring.scores import (
 from metacomp.experiments.store.provenance import library_versions
 from metacomp.experiments.store.records import Code, Result, ScoredCheckpoint
 from metacomp.experiments.store.upgrades import SCORING
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 
 
 def score(run: Run, predictor: Predictor | None, kept: Mapping[str, ScoredSet]) -> dict[str, ScoredSet]:

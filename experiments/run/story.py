@@ -22,7 +22,7 @@ from metacomp.experiments.run.worker import Worker
 from metacomp.experiments.scoring.scores import ScoredSet
 from metacomp.experiments.store.folder import locked
 from metacomp.experiments.store.records import Training
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
 from metacomp.datamodules.example import Corpus, Example
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 
 Verdict = bool | float
 """One example's score. True and False mean right and wrong."""

@@ -12,7 +12,7 @@ from metacomp.core.errors import BadSettings
 from metacomp.datamodules.example import Example, check_length
 from metacomp.experiments.scoring.base import Measurement, Metric, PredictedSet, Verdict
 from metacomp.experiments.scoring.metrics import ExactMatch
-from metacomp.lightning_modules.decoding.predictor import Predictor, Search, ranked_predictions
+from metacomp.lightning_modules.predictor import Predictor, Search, ranked_predictions
 
 EXACT_MATCH = "exact_match"
 """Every set is scored by it, whichever other metrics are named."""

@@ -21,7 +21,7 @@ from metacomp.experiments.store.identity import INCIDENTAL
 from metacomp.experiments.store.upgrades import with_defaults_of
 from metacomp.experiments.study.search_space import Point, Range
 from metacomp.experiments.study.spec import StudySpec, keys_of
-from metacomp.lightning_modules.decoding.predictor import Predictor
+from metacomp.lightning_modules.predictor import Predictor
 
 UNLIKELY_VALUE = 0.918273645
 

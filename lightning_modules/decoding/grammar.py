@@ -12,8 +12,8 @@ from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.grammar import storage
 from metacomp.datamodules.grammar.grammar import Answer, learn_grammar
-from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search
 from metacomp.lightning_modules.models.sizes import checked
+from metacomp.lightning_modules.predictor import Prediction, Predictor, Search
 
 LEAST_SCORE = 1e-30
 

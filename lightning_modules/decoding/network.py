@@ -17,9 +17,10 @@ from metacomp.datamodules.batching.batch import Batch, Sequences, Tokens
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.vocabulary import PAD, Vocabulary
 from metacomp.lightning_modules.cores import sharing_cores
-from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search
 from metacomp.lightning_modules.decoding.search import Hypothesis, Recomputing, beam_search, greedy
+from metacomp.lightning_modules.models.example_model import ExampleModel
 from metacomp.lightning_modules.models.output import as_output
+from metacomp.lightning_modules.predictor import Prediction, Predictor, Search
 from metacomp.lightning_modules.products import fast_products
 
 MOST_HYPOTHESES = 512
@@ -41,14 +42,14 @@ class Network(Predictor):
         if self.across_processes:
             mine = longest_first[distributed.get_rank() :: distributed.get_world_size()]
 
-        for source in longest_first[:1]:
-            self._check_room(f"'{' '.join(source)[:40]} ...'", len(encoded[source]), 0)
+        named = [Example(source, (), origin=f"'{' '.join(source)[:40]} ...'") for source in longest_first[:1]]
+        self.check_room(named, with_targets=False)
         ids = Sequences([encoded[source] for source in mine])
         found: dict[Words, list[Prediction]] = {}
         with self._evaluating(), progress("Decoding", len(mine), show=self.show_progress) as advance:
             for rows in _batches(ids.lengths, search):
-                for row, hypotheses in zip(rows, self._search(ids, rows, search), strict=True):
-                    found[mine[row]] = [self._spell(hypothesis, mine[row]) for hypothesis in hypotheses]
+                batch = [mine[row] for row in rows]
+                found |= zip(batch, self._predict_batch(batch, ids, rows, search), strict=True)
                 advance(len(rows))
 
         if self.across_processes:
@@ -56,6 +57,21 @@ class Network(Predictor):
             distributed.all_gather_object(parts, found)
             found = {source: ranked for part in parts for source, ranked in part.items()}
         return [found.get(source, []) for source in sources]
+
+    def _predict_batch(
+        self, sources: list[Words], ids: Sequences, rows: np.ndarray, search: Search
+    ) -> list[list[Prediction]]:
+        if isinstance(self.model, ExampleModel):
+            return list(map(list, self.model.predict(sources, search)))
+        found = zip(sources, self._search(ids, rows, search), strict=True)
+        return [[self._spell(hypothesis, source) for hypothesis in hypotheses] for source, hypotheses in found]
+
+    def explain(self, source: Words) -> str | None:
+        if not isinstance(self.model, ExampleModel):
+            return None
+        self.check_room([Example(source, (), origin="A sentence")], with_targets=False)
+        with self._evaluating():
+            return self.model.explain(source) if source else ""
 
     def losses(self, examples: Sequence[Example]) -> list[float]:
         self.check_room(examples, with_targets=True)
@@ -67,6 +83,9 @@ class Network(Predictor):
         with self._evaluating():
             for places in _batches(lengths[longest_first], Search(batch_tokens=LOSS_BATCH_TOKENS)):
                 rows = longest_first[places]
+                if isinstance(self.model, ExampleModel):
+                    losses[rows] = (-as_output(self.model([examples[row] for row in rows])).log_probs).tolist()
+                    continue
                 source, target = (side.padded(rows).to(self._device) for side in (sources, targets))
                 log_probs = as_output(self.model(Batch.of(Tokens(source), Tokens(target)))).log_probs
                 mask = target != PAD
@@ -84,6 +103,13 @@ class Network(Predictor):
 
     def check_room(self, examples: Sequence[Example], with_targets: bool) -> None:
         """A model with a fixed number of positions says in `longest_target` what fits."""
+        for example in examples if isinstance(self.model, ExampleModel) else []:
+            try:
+                self.model.check_size(example.source, example.target if with_targets else ())
+            except ValueError as error:
+                raise BadSettings(
+                    f"{example.origin}: {error}. Shorten or remove it, or choose another model."
+                ) from error
         for example in examples if hasattr(self.model, "longest_target") else []:
             target_length = len(self.tokens(example.target)) if with_targets else 0
             self._check_room(example.origin, len(self.tokens(example.source)), target_length)

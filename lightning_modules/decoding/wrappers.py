@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from metacomp.core.words import Words, to_words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.targets.form import Form
-from metacomp.lightning_modules.decoding.predictor import Prediction, Predictor, Search, ranked_predictions
+from metacomp.lightning_modules.predictor import Prediction, Predictor, Search, ranked_predictions
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class WithParser(_Wrapper):
         return self.parser.parses(source)
 
     def explain(self, source: Words) -> str | None:
-        return self.parser.explain(source)
+        derivation = self.parser.explain(source)
+        return derivation or self.model.explain(source) or derivation
 
 
 @dataclass(frozen=True)

@@ -206,5 +206,5 @@ def best_derivation(source: str, weights: Weights, dots: Sequence[Dot]) -> tuple
         derivation = Derivation(renumbered(pattern, frame), tuple(children[slot][0] for slot in order))
         return derivation, Node(frame, tuple(children[slot][1] for slot in range(len(order))))
 
-    has_one = (layers[len(source)][:, 0] * root).any()
+    has_one = 0 < (layers[len(source)][:, 0] * root).max() < np.inf
     return best_of(root, 0, len(source)) if has_one else None

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from metacomp.datamodules.grammar.brackets import Brackets, is_balanced
+from metacomp.core.brackets import is_balanced
+from metacomp.datamodules.grammar.brackets import Brackets
 from metacomp.datamodules.grammar.rules import is_slot
 
 MOST_CHILDREN = 3

@@ -70,16 +70,17 @@ class LooseParser:
         likelihood = (priors.own_word[words] + priors.filler_word[words]).log()
         by_label = likelihood - likelihood.amax(-1, keepdim=True) + tables["label"][words]
         word = by_label[..., layout.label_of_dot] + tables["within"][words][..., frames]
-        root = tables["root"].exp() * tables["is_root"][layout.frame_of_state]
+        # Masks apply in float64. The gradient at a masked place can pass float32's range, and 0 times that is NaN.
+        root = tables["root"].double().exp() * tables["is_root"][layout.frame_of_state]
         return Weights(
             first_word=(word + (priors.opening + tables["opening"])[gaps]).double().exp(),
             next_word=(word + priors.going_on[gaps] + tables["pair"][pairs][..., frames]).double().exp(),
             span=self._spans(words, priors),
-            start=((priors.order + tables["order"])[gaps].exp() * layout.is_first).double()[None, None],
-            wordless=(tables["wordless"][frames].exp() * layout.may_be_wordless).double()[None, None],
+            start=((priors.order + tables["order"])[gaps].double().exp() * layout.is_first)[None, None],
+            wordless=(tables["wordless"][frames].double().exp() * layout.may_be_wordless)[None, None],
             link=self._links(priors),
             completes=layout.completes[None],
-            root=root.double()[None],
+            root=root[None],
         )
 
     def _spans(self, words: Tensor, priors: Priors) -> Tensor:
@@ -98,8 +99,8 @@ class LooseParser:
         of_frame_slots = tables["frame_slot_to_frame"][:, frames] + tables["frame_slot_to_state"]
         learned = of_frame_slots[layout.frame_slot_of_place] + tables["place_to_frame"][:, frames]
         scores = LINK_SCALE * learned + LINK_PRIOR_WEIGHT * priors.link[:, frames]  # (places, states)
-        allowed = scores.exp() * layout.fits * tables["is_child"][frames]
-        return allowed[layout.place_of_dot].double().T[None]
+        allowed = scores.double().exp() * layout.fits * tables["is_child"][frames]
+        return allowed[layout.place_of_dot].T[None]
 
     def log_probabilities(self, sources: Sequence[str], trees: Sequence[Node], priors: Priors | None = None) -> Tensor:
         """Of each tree given its source, for sources of one length. Minus infinity if it cannot be derived."""

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
@@ -18,8 +19,9 @@ from metacomp.datamodules.grammar.rules import Rule
 MOST_FRAMES = 400
 LONGEST_TARGET = 200
 LEAST_USABLE_SHARE = 0.5
-MOST_WORK = 3e10
-"""For one pass: each example's spans, times the states, times the dots. It keeps training to a few minutes."""
+LITTLE_FOUND = 0.3
+MOST_WORK = 6e9
+"""For one pass: each example's spans, times the states, times the dots. It keeps a pass to about 10 seconds."""
 MOST_REPEATS = 3
 EPOCHS = 6
 BATCH = 16
@@ -36,7 +38,7 @@ class Trained(NamedTuple):
 
 
 def train_loose(examples: Mapping[Rule, int], reader: TreeReader, words: int, seed: int) -> Trained | None:
-    """`examples` says how often each occurs. None if too few are made of frequent frames, as in translation."""
+    """`examples` says how often each occurs. None if loose rules would get little right, as in translation."""
     rng = random.Random(seed)
     trees = _usable_trees(list(examples), reader)
     if len(trees) < max(FOLDS, LEAST_USABLE_SHARE * len(examples)):
@@ -65,6 +67,8 @@ def train_loose(examples: Mapping[Rule, int], reader: TreeReader, words: int, se
         }
         parser = LooseParser(layout, word_pairs, priors, learned | fixed)
         accuracy = _fit(parser, list(learned.values()), training, of_folds, rng)
+    if accuracy * usable_share < LITTLE_FOUND:
+        return None
     return Trained(parser, {example: trees[example] for example in sorted(chosen)}, accuracy * usable_share)
 
 
@@ -104,7 +108,9 @@ def _fit(
                     steps += 1
                     for total, table in zip(sums, tables, strict=True):
                         total += table.detach()
+            accuracy = fmean(first_met[len(first_met) // 2 :])
+            if accuracy < LITTLE_FOUND:  # More passes would not make it useful.
+                return accuracy
     for total, table in zip(sums, tables, strict=True):
         table.requires_grad_(False).copy_(total / steps)
-    later_half = first_met[len(first_met) // 2 :]
-    return sum(later_half) / len(later_half)
+    return accuracy

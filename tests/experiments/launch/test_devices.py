@@ -35,9 +35,9 @@ from metacomp.experiments.run.plan import Run
 from metacomp.experiments.run.worker import Worker
 from metacomp.experiments.store.folder import RunFolder
 from metacomp.lightning_modules.decoding.network import Network
-from metacomp.lightning_modules.decoding.predictor import Search
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.objectives import Maml
+from metacomp.lightning_modules.predictor import Search
 
 pytestmark = pytest.mark.slow
 

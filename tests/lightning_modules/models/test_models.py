@@ -13,11 +13,11 @@ from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from metacomp.lightning_modules.decoding.network import Network, _batches
-from metacomp.lightning_modules.decoding.predictor import Search, ranked_predictions
 from metacomp.lightning_modules.decoding.search import beam_search, greedy
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models import attention
 from metacomp.lightning_modules.objectives import Maml
+from metacomp.lightning_modules.predictor import Search, ranked_predictions
 
 
 @pytest.mark.parametrize("group", [60, 10**6], ids=["groups", "whole"])

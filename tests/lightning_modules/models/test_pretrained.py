@@ -20,10 +20,10 @@ from metacomp.datamodules.vocabulary import Vocabulary
 from metacomp.experiments.api import load_run
 from metacomp.lightning_modules.batch_loss import add
 from metacomp.lightning_modules.decoding.network import Network
-from metacomp.lightning_modules.decoding.predictor import Search
 from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models.pretrained import Pretrained
 from metacomp.lightning_modules.objectives import Maml
+from metacomp.lightning_modules.predictor import Search
 
 pytestmark = pytest.mark.slow
 
