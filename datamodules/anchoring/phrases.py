@@ -38,7 +38,7 @@ def learn_phrases(
             return all(word in written or uses[word] >= LEAST_USES for word in words)
         return all(word not in copied and any(map(str.isalnum, word)) for word in words)
 
-    rows = [[(symbol,) for symbol in target] for target in targets]
+    rows: list[list[Phrase]] = [[(symbol,) for symbol in target] for target in targets]
     for _ in range(MOST_ROUNDS):
         pairs = _bonded_pairs(rows, may_join)
         if not pairs:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import Self
 
@@ -17,7 +17,7 @@ from metacomp.datamodules.example import Example
 from metacomp.datamodules.segmenters import GLUE, SEGMENTERS, Segmenter, glued
 
 SYNTAX = re.compile(r"""([()\[\]{},"]|^'(?=.+'$)|(?<=\w)'$)""")
-SPELLINGS = (str, str.capitalize, str.lower, str.upper)
+SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.capitalize, str.lower, str.upper)
 
 SEPARATORS = (",", ".", ";")
 SPACE = "\u2423"

@@ -16,7 +16,7 @@ from metacomp.datamodules.grammar.loose.parser import LooseParser
 from metacomp.datamodules.grammar.loose.training import LITTLE_FOUND, train_loose
 from metacomp.datamodules.grammar.model import RuleModel, count_links
 from metacomp.datamodules.grammar.rules import UNKNOWN, Alphabet, Derivation, Rule, is_slot
-from metacomp.datamodules.grammar.trust import estimate, find_doubts, least_share
+from metacomp.datamodules.grammar.trust import least_share, measure_trust
 
 Pair = tuple[Words, Words]
 """A source and its target."""
@@ -144,10 +144,9 @@ def _learn(counted: tuple[tuple[Pair, int], ...], seed: int) -> Learned:
 
     model = _model(derivations, len(sources), refute=is_strict)
     if trained and not is_strict:
-        accuracy, precision, doubts = trained.accuracy, 0.0, {}
+        accuracy, precision, doubts = trained.accuracy, 0.0, dict[str, float]()
     else:
-        accuracy, precision = estimate(examples, derivations, len(sources))
-        doubts = find_doubts(examples, derivations, model)
+        accuracy, precision, doubts = measure_trust(examples, derivations, len(sources))
     summary = Summary(len(pairs), len(derivations), outliers, round(accuracy, 4), is_strict)
     brackets = balanced_brackets(["".join(target) for (_, target), _ in counted])
     loose = trained.parser if trained else None

@@ -10,50 +10,56 @@ from metacomp.datamodules.grammar.model import LONGEST_SOURCE, RuleModel, count_
 from metacomp.datamodules.grammar.rules import Rule
 
 FOLDS = 5
+MOST_TRIED = 30_000
 MOSTLY_RIGHT = 0.95
 
 
-class Estimate(NamedTuple):
+class Trust(NamedTuple):
     accuracy: float
     precision: float
     """The share that is right of the plausible parses."""
+    doubts: dict[str, float]
+    """The signs of a source under which the rules fail, each with the share that they get right."""
 
 
-def estimate(examples: Sequence[Rule], derivations: Derivations, alphabet_size: int) -> Estimate:
-    """Each fold of a sample is parsed with only the rules and counts of the other examples. Outliers are tried too."""
-    sample = evenly(examples, CHECKED_EXAMPLES)
-    sources = list(dict.fromkeys(example.source for example in sample))
-    links = count_links(derivations.values())
-    right = plausible = plausible_and_right = 0
+class _Verdict(NamedTuple):
+    is_right: bool
+    is_plausible: bool
+
+
+def measure_trust(examples: Sequence[Rule], derivations: Derivations, alphabet_size: int) -> Trust:
+    """On held-out examples. Every outlier is among them, so that an idiom is not mistranslated with confidence."""
+    sample = evenly(examples, MOST_TRIED)
+    underived = evenly([example for example in examples if example not in derivations], MOST_TRIED)
+    verdicts = _held_out_verdicts(sorted({*sample, *underived}), derivations, alphabet_size)
+    of_sample = [verdicts[example] for example in sample if example in verdicts]
+    of_plausible = [verdict.is_right for verdict in of_sample if verdict.is_plausible]
+    accuracy = sum(verdict.is_right for verdict in of_sample) / len(sample)
+    return Trust(accuracy, sum(of_plausible) / max(1, len(of_plausible)), _doubts(verdicts))
+
+
+def _held_out_verdicts(examples: Sequence[Rule], derivations: Derivations, alphabet_size: int) -> dict[Rule, _Verdict]:
+    """Each fold is parsed with only the rules and counts of the other examples. One with no parse has no verdict."""
+    folds = {source: number % FOLDS for number, source in enumerate(dict.fromkeys(e.source for e in examples))}
+    links, refuting = count_links(derivations.values()), evenly(sorted(derivations), CHECKED_EXAMPLES)
+    verdicts = {}
     for fold in range(FOLDS):
-        held_sources = set(sources[fold::FOLDS])
-        held = [example for example in sample if example.source in held_sources]
-        own_links = count_links(derivation for e, derivation in derivations.items() if e.source in held_sources)
-        model = RuleModel(links - own_links, alphabet_size)
+        held = [example for example in examples if folds[example.source] == fold]
+        model = RuleModel(links - count_links(derivations[e] for e in held if e in derivations), alphabet_size)
         if not model.rules:
             continue
-        model = model.refuted_by(e.source for e in sample if e in derivations and e.source not in held_sources)
+        model = model.refuted_by(example.source for example in refuting if folds.get(example.source) != fold)
         for example in held:
             if parse := model.parse(example.source):
                 is_right = parse.derivation.gives(example.target)
-                is_plausible = model.is_plausible(parse.derivation)
-                right += is_right
-                plausible += is_plausible
-                plausible_and_right += is_plausible and is_right
-    return Estimate(right / len(sample), plausible_and_right / max(1, plausible))
+                verdicts[example] = _Verdict(is_right, model.is_plausible(parse.derivation))
+    return verdicts
 
 
-def find_doubts(examples: Sequence[Rule], derivations: Derivations, model: RuleModel) -> dict[str, float]:
-    """The signs of a source under which the rules fail on train, each with the share that they get right.
-
-    So an idiom that was set aside as an outlier is not then mistranslated with confidence.
-    """
-    parses = {example: model.parse(example.source) for example in examples if example not in derivations}
-    wrong = [e.source for e, parse in parses.items() if parse and not parse.derivation.gives(e.target)]
-    failures = Counter(sign for source in wrong for sign in _signs(source))
-    if not failures:
-        return {}
-    successes = Counter(sign for example in derivations for sign in _signs(example.source) if sign in failures)
+def _doubts(verdicts: Mapping[Rule, _Verdict]) -> dict[str, float]:
+    failures = Counter(sign for e, verdict in verdicts.items() if not verdict.is_right for sign in _signs(e.source))
+    right = [example for example, verdict in verdicts.items() if verdict.is_right] if failures else []
+    successes = Counter(sign for example in right for sign in _signs(example.source) if sign in failures)
     shares = {sign: successes[sign] / (successes[sign] + count) for sign, count in sorted(failures.items())}
     return {sign: round(share, 4) for sign, share in shares.items() if share < MOSTLY_RIGHT}
 

@@ -20,8 +20,10 @@ MOST_FRAMES = 400
 LONGEST_TARGET = 200
 LEAST_USABLE_SHARE = 0.5
 LITTLE_FOUND = 0.3
-MOST_WORK = 6e9
-"""For one pass: each example's spans, times the states, times the dots. It keeps a pass to about 10 seconds."""
+MOST_WORK = 3e10
+"""For one pass: each example's spans, times the states, times the dots. It keeps training to a few minutes."""
+PILOT_WORK, PILOT_EXAMPLES = 4e9, 600
+"""Larger data is first tried on so little, which takes about 20 seconds."""
 MOST_REPEATS = 3
 EPOCHS = 6
 BATCH = 16
@@ -39,14 +41,22 @@ class Trained(NamedTuple):
 
 def train_loose(examples: Mapping[Rule, int], reader: TreeReader, words: int, seed: int) -> Trained | None:
     """`examples` says how often each occurs. None if loose rules would get little right, as in translation."""
-    rng = random.Random(seed)
     trees = _usable_trees(list(examples), reader)
     if len(trees) < max(FOLDS, LEAST_USABLE_SHARE * len(examples)):
         return None
-    usable_share = len(trees) / len(examples)
     layout = Layout.of(trees.values(), reader.label)
     work = sum(len(example.source) ** 2 for example in trees) / 2 * len(layout.states) * len(layout.dots)
-    chosen = rng.sample(list(trees), min(len(trees), max(FOLDS, int(len(trees) * MOST_WORK / work))))
+    pilot_size = min(len(trees), PILOT_EXAMPLES, max(FOLDS, int(len(trees) * PILOT_WORK / work)))
+    size = min(len(trees), max(FOLDS, int(len(trees) * MOST_WORK / work)))
+    pilot = _train_on(pilot_size, examples, trees, layout, words, seed)
+    return _train_on(size, examples, trees, layout, words, seed) if pilot and size > pilot_size else pilot
+
+
+def _train_on(
+    size: int, examples: Mapping[Rule, int], trees: dict[Rule, Node], layout: Layout, words: int, seed: int
+) -> Trained | None:
+    rng, usable_share = random.Random(seed), len(trees) / len(examples)
+    chosen = rng.sample(list(trees), size)
     folds = {source: number % FOLDS for number, source in enumerate(dict.fromkeys(e.source for e in chosen))}
     training = [
         TreeExample(example.source, trees[example], folds[example.source])

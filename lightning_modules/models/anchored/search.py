@@ -108,11 +108,11 @@ class BeamSearch:
             scores=exactly.new_zeros(size, 1),
             beliefs=F.pad(exactly.new_ones(size, 1, 1), (0, n - 1)),
             used=columns.new_zeros(size, 1, encoded.expected.shape[1]),
-            limits=columns.new_tensor(limits),
+            limits=torch.tensor(limits, device=self.device),
             columns=columns,
             is_token=(columns >= 0) | (torch.arange(columns.shape[1], device=self.device) < self.labels.staying),
-            exactly=(exactly + COUNT_FLOOR).log(),
-            at_least=(exactly.flip(-1).cumsum(-1).flip(-1) + COUNT_FLOOR).log(),
+            exactly=exactly.clamp(min=COUNT_FLOOR).log(),
+            at_least=exactly.flip(-1).cumsum(-1).flip(-1).clamp(min=COUNT_FLOOR).log(),
         )
 
     def _next_tokens(self, step: Step, reached: Tensor, beams: _Beams, encoded: Encoded) -> Tensor:
