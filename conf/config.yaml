@@ -84,6 +84,7 @@ search:
   length_base: null
   length_ratio: 8.0
   batch_tokens: 6000
+  constraint: null  # brackets, a .lark file, or the name of your own file in constraint/
 
 evaluation:
   sets: null  # all of them

@@ -6,6 +6,7 @@ import pkgutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -73,3 +74,11 @@ def import_target(name: str) -> Any:
         sys.meta_path.remove(guard)
         if is_added and stored_folder_around(Path(here)):  # Or a library's optional import could find a file there.
             sys.path.remove(here)
+
+
+def import_extra(module: str, extra: str, wanted_by: str) -> Any:
+    """A library that only an extra installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MetacompError(f'{wanted_by} needs an extra. In the clone, run: pip install -e ".[{extra}]"') from error

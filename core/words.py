@@ -4,6 +4,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 Words = tuple[str, ...]
 
@@ -20,6 +21,16 @@ def cut_punctuation(word: str) -> tuple[Words, str, Words]:
     start, end = inside[0], inside[-1] + 1
     core, *endings = re.split("(?=['\u2019])", word[start:end])
     return tuple(word[:start]), core, (*endings, *word[end:])
+
+
+def bare_words(words: Words) -> list[str]:
+    """In lower case, and without the punctuation around them."""
+    return list(map(_bare, words))
+
+
+@lru_cache(2**16)
+def _bare(word: str) -> str:
+    return cut_punctuation(word)[1].casefold()
 
 
 def _is_punctuation(character: str) -> bool:

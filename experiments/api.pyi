@@ -23,12 +23,14 @@ from metacomp.experiments.results.loading import load_results as load_results
 from metacomp.experiments.run.load import TrainedRun as TrainedRun, load_run as load_run
 from metacomp.experiments.scoring.base import Measurement as Measurement, Metric as Metric, PredictedSet as PredictedSet
 from metacomp.kernels.base import Kernel as Kernel
+from metacomp.kernels.bm25 import Bm25Kernel as Bm25Kernel
 from metacomp.kernels.levenshtein import LevenshteinKernel as LevenshteinKernel
 from metacomp.kernels.partial_tree import PartialTreeKernel as PartialTreeKernel
 from metacomp.kernels.partners import Partners as Partners
 from metacomp.kernels.subsequence import StringKernel as StringKernel
 from metacomp.kernels.tree_edit import TreeEditKernel as TreeEditKernel
 from metacomp.lightning_modules.batch_loss import BatchLoss as BatchLoss
+from metacomp.lightning_modules.constraints import Constraint as Constraint
 from metacomp.lightning_modules.learner import Learner as Learner
 from metacomp.lightning_modules.losses import SequenceLoss as SequenceLoss
 from metacomp.lightning_modules.models.anchored.network import Anchored as Anchored

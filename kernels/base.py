@@ -44,6 +44,11 @@ class Kernel(Settings):
 
         return score
 
+    def query_scorer(self, queries: Sequence[Any], items: Sequence[Any]) -> Scorer:
+        """Like `scorer`, but the rows are new queries. Define it if a score depends on the other items."""
+        score = self.scorer([*items, *queries])
+        return lambda rows: score(len(items) + rows)[:, : len(items)]
+
     def top_scorer(self, items: Sequence[Any], groups: np.ndarray, k: int) -> Scorer:
         """Like `scorer`, but only each row's k best scores outside its own group must be right.
 

@@ -1,7 +1,7 @@
 """What a predictor is: sources in, scored predictions out. Scoring, `predict` and the report know no more."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -11,6 +11,7 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.settings import Settings
 from metacomp.core.words import Words, spaced
 from metacomp.datamodules.example import Example
+from metacomp.lightning_modules.constraints import Constraint
 
 LengthPenalty = Annotated[float, Field(ge=0, le=50)]
 """A length to a higher power may be more than a float can hold."""
@@ -29,6 +30,8 @@ class Search(Settings):
     length_ratio: NonNegativeFloat = 8.0
     batch_tokens: PositiveInt = 6_000
     """Source tokens searched at once, times the beam."""
+
+    constraint: Constraint | None = Field(default=None, exclude=True)
 
     _wanted: int | None = None
 
@@ -70,6 +73,14 @@ class Predictor:
     def explain(self, source: Words) -> str | None:
         """For a parser: how it came to its answer, on one line."""
         return None
+
+    def usage(self) -> Mapping[str, int]:
+        """What its answers have taken so far, such as `tokens_in`. The result and the report show it."""
+        return {}
+
+    def expected_usage(self, train: Sequence[Example], sources: Sequence[Words]) -> Mapping[str, int]:
+        """What it would take to answer these, for a dry run. It is asked before `fit`."""
+        return {}
 
     def tokens(self, source: Words) -> Sequence[str]:
         """What it cuts a source into. The limit on a source's length counts these."""

@@ -43,26 +43,33 @@ def seams(of_word: Words) -> list[str]:
     return names
 
 
-def cut(word: str, kept_seams: Collection[str]) -> Words:
+def is_usually_kept(seam: str) -> bool:
+    """Unless train shows otherwise, `R2D2` and `O'Neil` stay whole, and punctuation at an end is cut off."""
+    return len(seam) == 2 and UNSPACED not in seam
+
+
+def cut(word: str, unusual_seams: Collection[str]) -> Words:
     first, *rest = of_word = runs(word)
     pieces = [first]
     for seam, run in zip(seams(of_word), rest, strict=True):
-        if seam in kept_seams:
+        if is_usually_kept(seam) != (seam in unusual_seams):
             pieces[-1] += run
         else:
             pieces.append(run)
     return tuple(pieces)
 
 
-def learn_kept_seams(pairs: Iterable[Example]) -> set[str]:
-    """The seams that copied words span more often than they end at. A script without spaces is always cut."""
+def learn_unusual_seams(pairs: Iterable[Example]) -> set[str]:
+    """A seam is kept if copied words span it more often than they end at it. A script without spaces is always cut."""
     votes: Counter[str] = Counter()
     for pair in pairs:
         target = {word.casefold() for word in pair.target}
         for word in pair.source:
             for seam, vote in _votes(runs(word), target):
                 votes[seam] += vote
-    return {seam for seam, balance in votes.items() if balance > 0 and UNSPACED not in seam[:2]}
+    return {
+        seam for seam, balance in votes.items() if (balance > 0) != is_usually_kept(seam) and UNSPACED not in seam[:2]
+    }
 
 
 def _votes(of_word: Words, target: set[str]) -> Iterator[tuple[str, int]]:

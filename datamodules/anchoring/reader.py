@@ -1,7 +1,7 @@
 """The anchored network's segmenter. A source becomes pieces, and a target becomes labels and copied pieces."""
 
 import json
-import re
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
@@ -12,11 +12,11 @@ from pydantic import BaseModel
 from metacomp.core.brackets import balanced_brackets
 from metacomp.core.words import Words
 from metacomp.datamodules.anchoring.phrases import learn_phrases
-from metacomp.datamodules.anchoring.pieces import cut, learn_kept_seams
+from metacomp.datamodules.anchoring.pieces import cut, learn_unusual_seams
+from metacomp.datamodules.anchoring.symbols import learn_joints, symbols
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.segmenters import GLUE, SEGMENTERS, Segmenter, glued
 
-SYNTAX = re.compile(r"""([()\[\]{},"]|^'(?=.+'$)|(?<=\w)'$)""")
 SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.capitalize, str.lower, str.upper)
 
 SEPARATORS = (",", ".", ";")
@@ -27,6 +27,9 @@ MOSTLY = 0.8
 MOST_TARGETS_FOR_PHRASES = 2_000
 MOST_SLOTS = 5
 RARE = 50
+MANY_EXAMPLES, MANY_UNIQUE = 50, 0.3
+
+log = logging.getLogger(__name__)
 
 
 class Lexicon(BaseModel):
@@ -34,7 +37,8 @@ class Lexicon(BaseModel):
 
     first_cut: tuple[str, str]
     """The kind and the model of the segmenter that makes the words."""
-    kept_seams: set[str]
+    joints: str
+    unusual_seams: set[str]
     brackets: dict[str, str]
     """Those that give targets their structure."""
     written: set[str]
@@ -62,8 +66,11 @@ class Reader(Segmenter):
         self._phrases_from = defaultdict(list)
         for phrase in sorted(self.lexicon.phrases, key=len, reverse=True):
             self._phrases_from[phrase[0]].append(phrase)
-        self._pieces = lru_cache(2**16)(lambda word: cut(word, self.lexicon.kept_seams))
+        self._pieces = lru_cache(2**16)(lambda word: cut(word, self.lexicon.unusual_seams))
         self.depth = lru_cache(2**16)(self._depth)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
+        return type(self), (self.model,)
 
     @classmethod
     def of(cls, lexicon: Lexicon) -> Self:
@@ -73,24 +80,34 @@ class Reader(Segmenter):
     def learn(cls, train: Sequence[Example], usual: Segmenter) -> Self:
         """It starts from the tokens of the `usual` segmenter if those are characters, and otherwise from words."""
         first = usual if usual.by_character else Segmenter()
-        pairs = [Example(_words(each.source, first), symbols(_words(each.target, first))) for each in train]
-        kept_seams = learn_kept_seams(pairs)
-        supplied, seen = _count_supplied(pairs, kept_seams)
+        pairs = [Example(_words(each.source, first), _words(each.target, first)) for each in train]
+        joints = learn_joints(pairs)
+        pairs = [Example(each.source, symbols(each.target, joints)) for each in pairs]
+        unusual_seams = learn_unusual_seams(pairs)
+        supplied, seen = _count_supplied(pairs, unusual_seams)
         mostly_supplied = {symbol for symbol in seen if supplied[symbol] >= MOSTLY * seen[symbol]}
         targets = sorted({pair.target for pair in pairs})
         balanced = balanced_brackets(list(map("".join, targets)))
-        brackets = {opening: closing for opening, closing in balanced.items() if opening not in mostly_supplied}
+        brackets = {opening: closing for opening, closing in balanced.items() if not _is_mostly_copied(opening, pairs)}
         structure = {*brackets, *brackets.values()}
         written = {each for each in seen if supplied[each] < seen[each] or each in structure}
-        copied = mostly_supplied | {piece for each in seen.keys() - written for piece in cut(each, kept_seams)}
+        copied = mostly_supplied | {piece for each in seen.keys() - written for piece in cut(each, unusual_seams)}
         lexicon = Lexicon(
             first_cut=(first.kind, first.model.decode()),
-            kept_seams=kept_seams,
+            joints=joints,
+            unusual_seams=unusual_seams,
             brackets=brackets,
             written=written,
             copied=copied - structure,
-            rare=_count_rare(pairs, kept_seams),
+            rare=_count_rare(pairs, unusual_seams),
         )
+
+        unique = sorted(symbol for symbol in written if seen[symbol] == 1 and not supplied[symbol])
+        if len(train) >= MANY_EXAMPLES and len(unique) > MANY_UNIQUE * len(train):
+            log.warning(
+                f"{len(unique):,} target words, such as '{unique[0]}', occur once and cannot be copied. "
+                "If they are parts of the source's words, try dataset.tokens=characters."
+            )
 
         sample = targets[:: 1 + len(targets) // MOST_TARGETS_FOR_PHRASES]
         lexicon.phrases = learn_phrases(sample, cls.of(lexicon).depth, lexicon.copied, written)
@@ -106,7 +123,7 @@ class Reader(Segmenter):
     def split_target(self, words: Words) -> Sequence[str]:
         """The longest phrase that fits, or else a symbol. One that is always copied is cut as sources are."""
         tokens: list[str] = []
-        of_target, place = symbols(_words(words, self._first)), 0
+        of_target, place = symbols(_words(words, self._first), self.lexicon.joints), 0
         while place < len(of_target):
             symbol = of_target[place]
             fitting = (
@@ -155,28 +172,12 @@ def _words(words: Words, first: Segmenter) -> Words:
     return tuple(SPACE if token == " " else token for token in first.split(words)) if first.by_character else words
 
 
-def symbols(target: Words) -> Words:
-    return tuple(symbol for word in target for symbol in _symbols_of(word))
-
-
-@lru_cache(2**16)
-def _symbols_of(word: str) -> Words:
-    """Brackets, commas and quotes stand alone. Each has glue where it touched something, as in `f(x)`."""
-    parts = [(part, place % 2 == 1) for place, part in enumerate(SYNTAX.split(word)) if part]
-    found = []
-    for place, (part, is_syntax) in enumerate(parts):
-        before = GLUE if is_syntax and place > 0 else ""
-        after = GLUE if is_syntax and place + 1 < len(parts) and not parts[place + 1][1] else ""
-        found.append(before + part + after)
-    return tuple(found)
-
-
-def _count_supplied(pairs: Sequence[Example], kept_seams: set[str]) -> tuple[Counter[str], Counter[str]]:
+def _count_supplied(pairs: Sequence[Example], unusual_seams: set[str]) -> tuple[Counter[str], Counter[str]]:
     """For each target symbol: the examples whose source has all its pieces, and all the examples that have it."""
 
     @lru_cache(2**16)
     def pieces(word: str) -> Words:
-        return cut(word, kept_seams)
+        return cut(word, unusual_seams)
 
     supplied: Counter[str] = Counter()
     seen: Counter[str] = Counter()
@@ -187,8 +188,14 @@ def _count_supplied(pairs: Sequence[Example], kept_seams: set[str]) -> tuple[Cou
     return supplied, seen
 
 
-def _count_rare(pairs: Sequence[Example], kept_seams: set[str]) -> dict[str, int]:
+def _is_mostly_copied(character: str, pairs: Sequence[Example]) -> bool:
+    counts = [("".join(pair.source).count(character), "".join(pair.target).count(character)) for pair in pairs]
+    is_supplied = [in_source >= in_target for in_source, in_target in counts if in_target]
+    return sum(is_supplied) >= MOSTLY * len(is_supplied)
+
+
+def _count_rare(pairs: Sequence[Example], unusual_seams: set[str]) -> dict[str, int]:
     pieces: Counter[str] = Counter()
     for word, count in Counter(word.lower() for pair in pairs for word in pair.source).items():
-        pieces.update(dict.fromkeys(cut(word, kept_seams), count))
+        pieces.update(dict.fromkeys(cut(word, unusual_seams), count))
     return {piece: count for piece, count in pieces.items() if count <= RARE}

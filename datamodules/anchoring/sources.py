@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -18,6 +17,9 @@ START = ""
 """It stands before each source. The first anchor is there."""
 NO_FEATURE = 0
 PREFIX, SUFFIX = 4, 3
+
+_Looks = tuple[list[int], float, list[int]]
+"""A piece's features, its rarity, and the labels that it resembles."""
 
 
 class Source(NamedTuple):
@@ -49,9 +51,14 @@ class SourceReader:
         for label, text in enumerate(labels.texts):
             for stem in set(map(_stem, NAME_PART.findall(text))):
                 self._labels_like[stem].append(label)
-        self._looks = lru_cache(2**16)(self._looks_of)
+        self._seen: dict[str, _Looks] = {}
 
-    def _looks_of(self, piece: str) -> tuple[list[int], float, list[int]]:
+    def _looks(self, piece: str) -> _Looks:
+        if piece not in self._seen:
+            self._seen[piece] = self._find_looks(piece)
+        return self._seen[piece]
+
+    def _find_looks(self, piece: str) -> _Looks:
         features = [self.feature_ids.get(each, NO_FEATURE) for each in _features(piece)]
         rarity = 1 / (1 + self.rare[piece.lower()]) if piece.lower() in self.rare else 0.0
         return features, rarity, self._labels_like.get(_stem(piece), [])
@@ -63,7 +70,8 @@ class SourceReader:
         columns = size + np.arange(len(pieces))
         first_column: dict[str, int] = {}
         for place, piece in enumerate(pieces):
-            if piece == START or self.labels.reader.depth(piece):
+            # A comma of the source is no reason for a separator in the target.
+            if self.labels.ids.get(piece, size) < self.labels.staying or self.labels.reader.depth(piece):
                 continue
             for way, spell in enumerate(SPELLINGS):
                 text = spell(piece)

@@ -146,7 +146,7 @@ def _learn(counted: tuple[tuple[Pair, int], ...], seed: int) -> Learned:
     if trained and not is_strict:
         accuracy, precision, doubts = trained.accuracy, 0.0, dict[str, float]()
     else:
-        accuracy, precision, doubts = measure_trust(examples, derivations, len(sources))
+        accuracy, precision, doubts = measure_trust(examples, derivations, model)
     summary = Summary(len(pairs), len(derivations), outliers, round(accuracy, 4), is_strict)
     brackets = balanced_brackets(["".join(target) for (_, target), _ in counted])
     loose = trained.parser if trained else None
@@ -171,7 +171,7 @@ def _announce(grammar: Grammar) -> None:
     log.info(
         f"The grammar has {len(rules):,} {'strict' if summary.is_strict else 'loose'} rules, "
         f"{sum(rule.slots > 0 for rule in rules):,} of them with slots. They derive {summary.derived:,} of the "
-        f"{summary.examples:,} distinct training pairs."
+        f"{summary.examples:,} distinct training pairs, and get {summary.accuracy:.0%} right of those held out."
     )
     if summary.outliers:
         log.info(f"{summary.outliers:,} pair(s) contradict far better supported rules, and are set aside.")

@@ -1,7 +1,7 @@
 """How far a strict parse can be trusted."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,6 +12,10 @@ from metacomp.datamodules.grammar.rules import Rule
 FOLDS = 5
 MOST_TRIED = 30_000
 MOSTLY_RIGHT = 0.95
+BENEFIT_OF_DOUBT = 2
+"""Each pair of words counts as seen in so many further, ordinary examples."""
+WHOLE = chr(0)
+"""It marks a doubt of a whole source."""
 
 
 class Trust(NamedTuple):
@@ -19,7 +23,7 @@ class Trust(NamedTuple):
     precision: float
     """The share that is right of the plausible parses."""
     doubts: dict[str, float]
-    """The signs of a source under which the rules fail, each with the share that they get right."""
+    """The sources and the pairs of words with which the rules fail, each with the share that they get right."""
 
 
 class _Verdict(NamedTuple):
@@ -27,15 +31,16 @@ class _Verdict(NamedTuple):
     is_plausible: bool
 
 
-def measure_trust(examples: Sequence[Rule], derivations: Derivations, alphabet_size: int) -> Trust:
+def measure_trust(examples: Sequence[Rule], derivations: Derivations, model: RuleModel) -> Trust:
     """On held-out examples. Every outlier is among them, so that an idiom is not mistranslated with confidence."""
     sample = evenly(examples, MOST_TRIED)
     underived = evenly([example for example in examples if example not in derivations], MOST_TRIED)
-    verdicts = _held_out_verdicts(sorted({*sample, *underived}), derivations, alphabet_size)
+    verdicts = _held_out_verdicts(sorted({*sample, *underived}), derivations, model.alphabet_size)
     of_sample = [verdicts[example] for example in sample if example in verdicts]
     of_plausible = [verdict.is_right for verdict in of_sample if verdict.is_plausible]
     accuracy = sum(verdict.is_right for verdict in of_sample) / len(sample)
-    return Trust(accuracy, sum(of_plausible) / max(1, len(of_plausible)), _doubts(verdicts))
+    precision = sum(of_plausible) / max(1, len(of_plausible))
+    return Trust(accuracy, precision, _doubts(verdicts, precision, model))
 
 
 def _held_out_verdicts(examples: Sequence[Rule], derivations: Derivations, alphabet_size: int) -> dict[Rule, _Verdict]:
@@ -56,18 +61,28 @@ def _held_out_verdicts(examples: Sequence[Rule], derivations: Derivations, alpha
     return verdicts
 
 
-def _doubts(verdicts: Mapping[Rule, _Verdict]) -> dict[str, float]:
-    failures = Counter(sign for e, verdict in verdicts.items() if not verdict.is_right for sign in _signs(e.source))
-    right = [example for example, verdict in verdicts.items() if verdict.is_right] if failures else []
-    successes = Counter(sign for example in right for sign in _signs(example.source) if sign in failures)
-    shares = {sign: successes[sign] / (successes[sign] + count) for sign, count in sorted(failures.items())}
-    return {sign: round(share, 4) for sign, share in shares.items() if share < MOSTLY_RIGHT}
+def _doubts(verdicts: Mapping[Rule, _Verdict], precision: float, model: RuleModel) -> dict[str, float]:
+    wrong = [example for example, verdict in verdicts.items() if not verdict.is_right]
+    failures = Counter(pair for example in wrong for pair in _word_pairs(example.source))
+    right = [example for example, verdict in verdicts.items() if verdict.is_right] if wrong else []
+    successes = Counter(pair for example in right for pair in _word_pairs(example.source) if pair in failures)
+    doubts = {}
+    for pair, count in sorted(failures.items()):
+        share = (successes[pair] + BENEFIT_OF_DOUBT * precision) / (successes[pair] + count + BENEFIT_OF_DOUBT)
+        if share < MOSTLY_RIGHT:
+            doubts[pair] = round(share, 4)
+    for example in wrong:  # With its own counts, the whole model may get it right.
+        parse, key = model.parse(example.source), WHOLE + example.source
+        doubts[key] = min(doubts.get(key, 1.0), float(parse is not None and parse.derivation.gives(example.target)))
+    return doubts
 
 
 def least_share(source: str, doubts: Mapping[str, float]) -> float:
-    return min(doubts.get(sign, 1) for sign in _signs(source)) if doubts else 1
+    if not doubts or WHOLE + source in doubts:
+        return doubts.get(WHOLE + source, 1)
+    return min((doubts.get(pair, 1) for pair in _word_pairs(source)), default=1)
 
 
-def _signs(source: str) -> Iterable[str]:
-    """The source itself, and each two of its words in their order."""
-    return {source, *map("".join, combinations(source[:LONGEST_SOURCE], 2))}
+def _word_pairs(source: str) -> set[str]:
+    """Each two of its words, in their order."""
+    return set(map("".join, combinations(source[:LONGEST_SOURCE], 2)))

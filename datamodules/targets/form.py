@@ -1,17 +1,16 @@
 """Reversible forms: a model learns the targets in an easier form, and its predictions are turned back."""
 
-import json
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel
 
 from metacomp.core.errors import MetacompError
 from metacomp.core.files import REPEAT_COMMAND, read_record, with_checksum, write_json
-from metacomp.core.settings import Settings
+from metacomp.core.noting import Notes, Noting
 from metacomp.core.words import Words
 from metacomp.datamodules.example import NO_ORIGIN, Corpus, Example, check_length
 from metacomp.datamodules.targets.trees import TreeFormat
@@ -20,18 +19,14 @@ FORMAT = 2
 MOST_CHECKED = 5_000
 MOST_LOST = 0.02
 
-Notes = dict[str, Any]
-
 log = logging.getLogger(__name__)
 
 
-class Form(Settings):
+class Form(Noting):
     """A subclass defines `there` and `back`. Either may raise `ValueError` for a target that it cannot read."""
 
     trees: ClassVar[TreeFormat | None] = None
     """The format of what `there` gives. None: the dataset's own."""
-
-    _notes: Notes = {}  # noqa: RUF012 (pydantic copies defaults)
 
     def there(self, source: Words, target: Words) -> Sequence[str]:
         raise NotImplementedError(f"{type(self).__name__} must define there")
@@ -47,13 +42,9 @@ class Form(Settings):
         """What the other methods need to know of the training set, as JSON. They find it in `self.notes`."""
         return {}
 
-    @property
-    def notes(self) -> Notes:
-        return self._notes
-
     def fitted(self, train: Sequence[Example]) -> Self:
         """With its notes. A form that cannot restore the training targets is refused: nothing could be right."""
-        form = self._with_notes(self.take_notes(train))
+        form = self.with_notes(self.take_notes(train))
         checked = train[:: 1 + len(train) // MOST_CHECKED]
         pairs = zip(checked, form.converted(checked), strict=True)
         lost = [old for old, new in pairs if form.restore(old.source, new.target) != old.target]
@@ -106,15 +97,7 @@ class Form(Settings):
         write_json(path, with_checksum(FORMAT, {"notes": self.notes}))
 
     def loaded(self, path: Path) -> Self:
-        return self._with_notes(read_record(path, FORMAT, _Stored, REPEAT_COMMAND, _with_notes_nested).notes)
-
-    def _with_notes(self, notes: Notes) -> Self:
-        form = self.model_copy()
-        try:
-            form._notes = json.loads(json.dumps(notes))  # As a later process will read them.
-        except (TypeError, ValueError) as error:
-            raise MetacompError(f"{type(self).__name__}.take_notes: {error}. Give only what JSON can hold.") from error
-        return form
+        return self.with_notes(read_record(path, FORMAT, _Stored, REPEAT_COMMAND, _with_notes_nested).notes)
 
 
 def _place_of(example: Example) -> str:

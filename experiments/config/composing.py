@@ -15,11 +15,15 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandat
 from yaml import YAMLError
 
 from metacomp.core.errors import MetacompError, suggestion
+from metacomp.datamodules.formats.text import read_lines
 from metacomp.experiments.config.arguments import Arguments, nested_values, parse_override, spell
 from metacomp.experiments.config.keys import COMBINABLE, LEFT_UNSET, LOOSE_MODEL_KEYS, PATH_KEYS, Config, flatten
 
 CONF = Path(__file__).parents[2] / "conf"
 SEARCH_PATH = "hydra.searchpath"
+NAMED_PARTS = {"dataset.via": "form", "search.constraint": "constraint"}
+"""These take the name of a YAML file, though they are no groups of Hydra's."""
+LARK_GRAMMAR = "metacomp.lightning_modules.constraints.LarkGrammar"
 LONGEST_HINT = 300
 PRESET_SIZES = ("hidden", "embedding", "layers", "heads", "feed_forward", "dropout", "copy")
 
@@ -39,9 +43,8 @@ def composed(name: str, overrides: Sequence[str], config_dir: Path | None = None
 
 def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     """One run's config. `choices` records which option of each group it came from."""
-    of_form = [word for word in overrides if word.startswith("dataset.via.")]
-    form_settings = nested_values(list(map(parse_override, of_form))).get("dataset", {}).get("via", {})
-    words, combined = _for_hydra([word for word in overrides if word not in of_form])
+    of_named_parts = [word for word in overrides if word.startswith(tuple(f"{key}." for key in NAMED_PARTS))]
+    words, combined = _for_hydra([word for word in overrides if word not in of_named_parts])
     with composed("config", words, config_dir) as config:
         chosen = config.hydra.runtime.choices
         choices = {group: chosen[group] for group in chosen if "hydra" not in group and ".parts." not in group}
@@ -66,12 +69,15 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     for section in plain["metric"].values():
         if "trees" in section and section["trees"] is None:
             section["trees"] = plain["dataset"]["trees"]
-    form = plain["dataset"].get("via")
-    if isinstance(form, str):
-        plain["dataset"]["via"] = _form_section(form, config_dir) | form_settings
-    elif form_settings:
-        raise MetacompError(f"dataset.via.{min(form_settings)} is a setting of a form. Choose one: dataset.via=NAME")
-    choices["via"] = form if isinstance(form, str) else "none"
+    changes = nested_values(list(map(parse_override, of_named_parts)))
+    for key in NAMED_PARTS:
+        section, group = key.split(".")
+        name, changed = plain[section].get(group), changes.get(section, {}).get(group, {})
+        if isinstance(name, str):
+            plain[section][group] = _named_part(key, name, config_dir) | changed
+        elif changed:
+            raise MetacompError(f"{key}.{min(changed)} is a setting of a {NAMED_PARTS[key]}. Choose one: {key}=NAME")
+        choices[group] = Path(name).stem if isinstance(name, str) else "none"
     return plain | {"choices": choices | combined}
 
 
@@ -146,12 +152,15 @@ def option_files(group: str, config_dir: Path | None) -> dict[str, Path]:
     return {path.stem: path for folder in (CONF, config_dir) if folder for path in folder.glob(f"{group}/*.yaml")}
 
 
-def _form_section(name: str, config_dir: Path | None) -> Config:
-    files = option_files("via", config_dir)
+def _named_part(key: str, name: str, config_dir: Path | None) -> Config:
+    group = key.partition(".")[2]
+    if group == "constraint" and name.endswith(".lark"):  # Its text is the setting, so a run needs the file no more.
+        return {"_target_": LARK_GRAMMAR, "grammar": "\n".join(read_lines(Path(name).expanduser()))}
+    files = option_files(group, config_dir)
     if name not in files:
         raise MetacompError(
-            f"dataset.via: there is no form named '{name}'. {suggestion(name, files)} "
-            "Your own needs via/NAME.yaml in the folder that --config-dir names."
+            f"{key}: there is no {NAMED_PARTS[key]} named '{name}'. {suggestion(name, files)} "
+            f"Your own needs {group}/NAME.yaml in the folder that --config-dir names."
         )
     try:
         return _to_plain(OmegaConf.load(files[name]))
@@ -197,6 +206,7 @@ def check_top_level_keys(arguments: Arguments, command_keys: Collection[str] = (
         "defaults",
         "new_defaults",
         "via",
+        "constraint",
     }
     for override in arguments.overrides:
         key = re.split(r"[./]", override.key_or_group)[0]

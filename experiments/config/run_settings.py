@@ -89,7 +89,8 @@ class RunSettings(DataSettings):
     def unused(self) -> list[str]:
         """The sections that make no difference to this run."""
         if not self.is_network:
-            return FOR_NETWORKS_ONLY.copy()
+            reads_kernel = "similarity" in self.model and self.model.get("shots") != 0
+            return [section for section in FOR_NETWORKS_ONLY if not (reads_kernel and section == "kernel")]
         return [] if uses_kernel(self.objective.paired, self.noise) else ["kernel"]
 
     @property
@@ -122,7 +123,7 @@ class RunSettings(DataSettings):
         So can the metrics after the first, always. A change to the selecting set shows in its checksum.
         """
         # The dev score uses none of these.
-        keys = ["evaluation.sets", "search.beam", "search.length_penalty", "parser"]
+        keys = ["evaluation.sets", "search.beam", "search.length_penalty", "search.constraint", "parser"]
         dataset_keys = [f"dataset.{field}" for field in self.dataset.scoring_fields]
         if self.selecting_set is None:
             return [*keys, *dataset_keys, "search", "metric", "evaluation.metrics"]
@@ -159,6 +160,10 @@ class RunSettings(DataSettings):
             raise MetacompError(f"loss.label_smoothing {cause}. Set it to 0.")
 
     def _check_predictor(self) -> None:
+        if self.search.constraint:
+            raise MetacompError(
+                f"search.constraint needs a network, and model={self.choices['model']} is none. Leave it out."
+            )
         for name, metric in self.metric.items():
             if metric.needs_losses and self.model_class.losses is Predictor.losses:
                 raise MetacompError(f"{self.model_class.__name__} gives no losses. Drop the metric {name}.")

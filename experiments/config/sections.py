@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from metacomp.core.settings import Settings
 from metacomp.datamodules.batching.settings import Batching
 from metacomp.experiments.config.building import construct
-from metacomp.experiments.config.keys import Config
+from metacomp.experiments.config.keys import Config, without
 from metacomp.lightning_modules.predictor import Search
 
 
@@ -20,7 +20,7 @@ def usable_gpus() -> int:
 
 
 class TrainerSettings(Settings):
-    max_steps: PositiveInt | None
+    max_steps: NonNegativeInt | None
     max_epochs: PositiveFloat | None
     log_every: PositiveInt
     save_every: PositiveInt
@@ -83,4 +83,4 @@ def check_plain_sections(config: Config) -> None:
     }
     for name, kind in kinds.items():
         if isinstance(config[name], dict):
-            construct(kind, config[name], name)
+            construct(kind, without(config[name], ["constraint"]), name)  # That part is built later.

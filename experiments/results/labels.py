@@ -7,12 +7,12 @@ from typing import Any
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
-from metacomp.experiments.config.composing import CONF, composed
+from metacomp.experiments.config.composing import CONF, NAMED_PARTS, composed
 from metacomp.experiments.config.keys import Config, flatten, is_within
 from metacomp.experiments.store.identity import is_outside, method_identity, used_choices
 from metacomp.experiments.store.manifest import describe
 
-ADDITIONS = ("noise", "sampler", "augment", "parser", "via")
+ADDITIONS = ("noise", "sampler", "augment", "parser", "via", "constraint")
 METHOD_GROUPS = ("model", "objective", "kernel", *ADDITIONS)
 
 
@@ -34,7 +34,7 @@ def distance_from_plain(config: Config) -> tuple[Any, ...]:
 @cache
 def _defaults(choices: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
     """The settings that these choices come with. A choice that is the user's own is not at hand, and is left out."""
-    of_hydra = [(group, choice) for group, choice in choices if group != "via"]
+    of_hydra = [(group, choice) for group, choice in choices if group not in ("via", "constraint")]
     shipped = [f"{group}={choice}" for group, choice in of_hydra if (CONF / group / f"{choice}.yaml").is_file()]
     config: Any = OmegaConf.load(CONF / "config.yaml")
     if not GlobalHydra.instance().is_initialized():  # Inside a user's own Hydra program, ours cannot start.
@@ -66,13 +66,20 @@ def differing_settings(config: Config, others: Sequence[Config]) -> dict[str, An
     choices, compared = used_choices(config), [(other, used_choices(other), method_identity(other)) for other in others]
     differing = {}
     for key, value in method_identity(config).items():
-        groups = "via" if is_within(key, ["dataset.via"]) else key.partition(".")[0], "experiment"
+        groups = _group_of(key), "experiment"
         for other, their_choices, their_settings in compared:
             same_choices = all(their_choices.get(group) == choices.get(group) for group in groups)
             is_read = not is_outside(other) and not is_within(key, other["unused"])
             if same_choices and is_read and their_settings.get(key) != value:
                 differing[key] = value
     return differing
+
+
+def _group_of(key: str) -> str:
+    """The choice that a setting comes with."""
+    if is_within(key, ["model.similarity"]):
+        return "kernel"
+    return key.split(".")[1 if is_within(key, NAMED_PARTS) else 0]
 
 
 def label(config: Config, differing: dict[str, Any]) -> str:

@@ -153,8 +153,11 @@ class Checkpointer(Checkpoint):
 
     def _save_weights(self, trainer: Trainer, learner: Learner, name: str) -> None:
         if trainer.is_global_zero:
-            weights = {"state_dict": learner.state_dict(), "global_step": trainer.global_step}
-            checkpoints.save(weights | self.model_description, self.folder.checkpoint(name))
+            self.save_weights(learner, name, trainer.global_step)
+
+    def save_weights(self, learner: Learner, name: str, step: int) -> None:
+        weights = {"state_dict": learner.state_dict(), "global_step": step}
+        checkpoints.save(weights | self.model_description, self.folder.checkpoint(name))
 
     def _remove_old_steps(self) -> None:
         for path in self.folder.checkpoints_path.glob("step*.ckpt"):

@@ -47,6 +47,14 @@ def fit_network(run: Run, prepared: PreparedNetwork, worker: Worker, tracker: Tr
     network = Network(learner.model, prepared.vocabulary, across_processes=settings.trainer.processes > 1)
     learner.score_dev = lambda: dev_score(run, with_form(network, run.data.form))
     checkpointer = Checkpointer(run, prepared)
+    if prepared.steps == 0:
+        if worker.is_leader:
+            for name in dict.fromkeys(["last", run.checkpoint]):
+                checkpointer.save_weights(learner, name, step=0)
+        learner.to(f"cuda:{worker.gpu}" if settings.trainer.cuda else "cpu")
+        return replace(network, show_progress=True, across_processes=False), _summary(
+            run, prepared, checkpointer.state, 0
+        )
     done, last_step = _resume_point(folder, checkpointer.state_key, prepared.steps)
 
     callbacks = build_callbacks(run)
@@ -106,6 +114,7 @@ def _summary(run: Run, prepared: PreparedNetwork, state: TrainingState, steps: i
         stopped_early=steps < prepared.steps,
         checkpoint=ScoredCheckpoint(name=settings.evaluation.checkpoint, step=state.best_step or steps),
         parameters=sum(parameter.numel() for parameter in prepared.learner.parameters()),
+        trained_parameters=sum(parameter.numel() for parameter in prepared.learner.theta().values()) if steps else 0,
         training_seconds=round(state.seconds, 1),
         cost=Cost(
             examples=spent["examples"],
@@ -126,7 +135,9 @@ def dev_score(run: Run, network: Predictor) -> float:
     corpus, name, metric = run.data.corpus, str(run.settings.evaluation.monitor), run.settings.deciding_metric
     examples, predictions = corpus.evaluation[name], []
     if not metric.needs_losses:
-        predictions = predict_sets(network, {name: examples}, run.search.model_copy(update={"beam": 1}))[name]
+        predictions = predict_sets(
+            network, {name: examples}, run.search.model_copy(update={"beam": 1, "constraint": None})
+        )[name]
     predicted = PredictedSet(examples, predictions, corpus.database, network)
     return measure(deciding_metric(run.config), metric, predicted).score
 

@@ -10,10 +10,11 @@ from typing import Any
 from torch import nn
 
 from metacomp.core.errors import MetacompError
+from metacomp.core.settings import Settings
 from metacomp.core.words import Words, from_columns, to_words
 from metacomp.datamodules.example import check_length
 from metacomp.datamodules.vocabulary import Vocabulary
-from metacomp.experiments.config.building import code_behind, construct, target_class
+from metacomp.experiments.config.building import build, code_behind, construct, target_class
 from metacomp.experiments.run.models import assemble_stored, load_network, load_predictor
 from metacomp.experiments.store.folder import RunFolder
 from metacomp.experiments.store.identity import is_outside
@@ -38,7 +39,9 @@ class TrainedRun:
     @cached_property
     def predictor(self) -> Predictor:
         """The model, with the run's parser and its way back to the published targets, if it has those."""
-        model = self.model if self.vocabulary is None else Network(self.model, self.vocabulary)
+        model = (
+            self.model if self.vocabulary is None else Network(self.model, self.vocabulary, usual_search=self.search)
+        )
         return model if self.path is None else assemble_stored(RunFolder(self.path), self.config, model)
 
     def words(self, sentence: str, what: str = "A sentence") -> Words:
@@ -73,7 +76,7 @@ class TrainedRun:
         predictor, sources = self.predictor, [self.words(sentence) for sentence in sentences]
         for number, source in enumerate(sources, 1):
             check_length(predictor.tokens(source), f"Sentence {number}")
-        settings = construct(Search, self.search.model_dump() | search, "")
+        settings = construct(Search, dict(self.search) | search, "")
         found = ranked_predictions(predictor, sources, settings.for_best(count or settings.beam))
         return [ranked[:count] for ranked in found]
 
@@ -96,9 +99,11 @@ def load_run(
     if not result and not checkpoint:
         raise MetacompError(f"The run in {path} is not finished. Repeat its training command, or set checkpoint=last.")
     predicting = {"model": config["model"], "parser": config["parser"], "via": config["dataset"].get("via")}
+    predicting["search"] = config["search"]
     if edited := edited_modules(code_behind(predicting), folder):
         log.warning("Your module %s has changed since it made %s, so its predictions may differ.", edited[0], path)
-    search = Search(**record.search)
+    constraint = build(config["search"].get("constraint"), "search.constraint", Settings)
+    search = Search(**record.search, constraint=constraint and constraint.with_notes(record.constraint_notes))
     as_dict = result.model_dump() if result else {}
 
     if issubclass(target_class(config["model"], "model", (nn.Module, Predictor)), Predictor):

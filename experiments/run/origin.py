@@ -44,6 +44,7 @@ def updated_record(run: Run, model_runs: bool) -> Record:
         data=run.data.checksums,
         case_groups={group: list(cases) for group, cases in run.data.corpus.case_groups.items()},
         search=run.search.model_dump(),
+        constraint_notes=run.search.constraint.notes if run.search.constraint else {},
         training=folder.training() if folder.has_work or is_outside(run.config) else None,
     )
     if not folder.has_work:

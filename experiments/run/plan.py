@@ -122,8 +122,11 @@ class Run:
 
     @cached_property
     def search(self) -> Search:
-        """With its limit on length filled in."""
+        """With its limit on length and its constraint's notes filled in."""
         search = self.settings.search
+        if constraint := search.constraint:
+            noted = constraint.with_notes(constraint.take_notes(self.data.learned.train))
+            search = search.model_copy(update={"constraint": noted})
         if search.length_base is not None:
             return search
         _, longest_target = self.data.summary["train"].longest

@@ -49,13 +49,17 @@ def score(run: Run, predictor: Predictor | None, kept: Mapping[str, ScoredSet]) 
     return scored
 
 
-def write_result(run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path | None) -> None:
+def write_result(
+    run: Run, scored: Mapping[str, ScoredSet], parser_folder: Path | None, usage: Mapping[str, int] = {}
+) -> None:
     """An earlier result is removed first and the new one is written last, so that a stop never leaves a mixture.
 
     `parser_folder` holds the parser that was just fitted, if the run has one. It is None if the model did not run.
     """
     folder, corpus = run.folder, run.data.corpus
     record = updated_record(run, model_runs=parser_folder is not None)
+    if usage and record.training:
+        record.training.cost.usage = dict(usage)
     earlier, stored = folder.result(), folder.config()
     had_parser = stored and stored["parser"]["_target_"]
     folder.write_record(record)

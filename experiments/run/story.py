@@ -94,5 +94,5 @@ def _score(run: Run, model: Predictor | None, kept: Mapping[str, ScoredSet]) -> 
     with TemporaryDirectory() as scratch:
         parser_folder = Path(scratch)
         scored = score(run, None if model is None else assemble(run, model, parser_folder), kept)
-        write_result(run, scored, None if model is None else parser_folder)
+        write_result(run, scored, None if model is None else parser_folder, model.usage() if model else {})
     return scored

@@ -30,7 +30,7 @@ INCIDENTAL = (
     *(LOOSE_MODEL_KEYS, LEFT_UNSET),
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.threads"),
     *("trainer.deterministic", "trainer.jobs_per_gpu"),
-    *("trainer.log_every", "trainer.save_every", "search.batch_tokens"),
+    *("trainer.log_every", "trainer.save_every", "search.batch_tokens", "model.at_once"),
 )
 WITH_PATHS = ("dataset", "trainer.start_from")
 OUTSIDE = "outside"

@@ -18,6 +18,8 @@ class Cost(BaseModel):
     tokens: int | None = None
     seconds: float | None = None
     """Of the steps alone."""
+    usage: dict[str, int] = {}
+    """What a predictor says that its answers took, such as a prompted model's tokens."""
 
 
 class Hardware(BaseModel):
@@ -36,6 +38,7 @@ class Training(BaseModel):
     stopped_early: bool = False
     checkpoint: ScoredCheckpoint | None
     parameters: int
+    trained_parameters: int | None = None
     training_seconds: float
     cost: Cost = Cost()
     hardware: Hardware
@@ -49,6 +52,7 @@ class Record(BaseModel):
     """A checksum for each set."""
     case_groups: dict[str, list[str]]
     search: dict[str, Any]
+    constraint_notes: dict[str, Any] = {}
     code: CodeVersions = {}
     accepted_code: CodeVersions = {}
     """Edits that the user has accepted since."""

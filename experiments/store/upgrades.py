@@ -39,7 +39,10 @@ ADDED_KEYS: dict[str, Any] = {
     "dataset.source_tokens": None,
     "kernel.filler": True,
     "kernel.tie_seed": None,
+    "model.lora_rank": None,
+    "model.revision": None,
     "parser._target_": None,
+    "search.constraint": None,
     "sampler._target_": "metacomp.datamodules.batching.sampler.Sampler",
     "trainer.callbacks": {},
     "trainer.max_examples": None,
@@ -81,7 +84,8 @@ def upgrade_config(stored: Config) -> Config:
         part["_target_"] = MOVED_CLASSES.get(part["_target_"], part["_target_"])
     stored = {**stored, "parser": stored.get("parser", {"_target_": None})}
     stored.setdefault("sampler", {"_target_": ADDED_KEYS["sampler._target_"]})
-    added_choices = {"parser": "none", "sampler": "none", "via": stored["dataset"].get("via") or "none"}
+    added_choices = {"parser": "none", "sampler": "none", "constraint": "none"}
+    added_choices["via"] = stored["dataset"].get("via") or "none"
     stored["choices"] = added_choices | stored["choices"]
     if stored["dataset"].get("via") == "variable_free":
         stored["dataset"] = stored["dataset"] | {"via": {"_target_": VARIABLE_FREE}}

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections import Counter
+from collections.abc import Mapping
 from datetime import timedelta
 
 import torch
@@ -11,6 +13,7 @@ from metacomp.core.errors import BadSettings
 from metacomp.experiments.config.sections import usable_gpus
 from metacomp.experiments.console import print_table, results
 from metacomp.experiments.launch.devices import share_of_cores, tuned_process
+from metacomp.experiments.run.models import build_predictor
 from metacomp.experiments.run.plan import Run
 from metacomp.experiments.run.prepare import prepare_network
 from metacomp.experiments.store.manifest import describe
@@ -39,10 +42,19 @@ def seconds_to_train(run: Run) -> float:
     return (times[-1] - times[0]) / MEASURED_STEPS * prepared.steps
 
 
+def _expected_usage(run: Run) -> Mapping[str, int]:
+    if run.settings.is_network:
+        return {}
+    learned = run.data.learned
+    sources = dict.fromkeys(example.source for name in run.scored_sets for example in learned.evaluation[name])
+    return build_predictor(run.settings.model).expected_usage(learned.train, list(sources))
+
+
 def dry_run(study: Study) -> bool:
     """Return whether each method could start."""
     rows, could_start = [], True
     total_seconds = 0.0
+    usage: Counter[str] = Counter()
     total_runs = only_to_score = 0
     for entry in study.entries:
         is_tuned = all(run.result() for candidate in entry.candidates for run in candidate.tuning)
@@ -67,6 +79,8 @@ def dry_run(study: Study) -> bool:
             seconds = seconds_each * len(to_train)
             total_seconds += seconds
             total_runs += len(to_do)
+            if to_do:
+                usage.update({key: count * len(to_do) for key, count in _expected_usage(to_do[0]).items()})
             only_to_score += len(to_do) - len(to_train)
             seeds = ",".join(str(run.settings.seed) for run in runs)
             rows.append(
@@ -77,6 +91,9 @@ def dry_run(study: Study) -> bool:
         f"{total_runs} runs to do: about {_clock(total_seconds)} of training, one at a time on this machine, "
         "before scoring."
     )
+    if usage:
+        counts = " and ".join(f"{count:,} {key.replace('_', ' ')}" for key, count in usage.items())
+        results.print(f"They would take about {counts}.")
     if only_to_score:
         results.print(f"{only_to_score} of them are trained already, and will only be scored.")
     return could_start

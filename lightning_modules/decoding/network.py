@@ -16,7 +16,9 @@ from metacomp.core.words import Words
 from metacomp.datamodules.batching.batch import Batch, Sequences, Tokens
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.vocabulary import PAD, Vocabulary
+from metacomp.lightning_modules.constraints import Constraint
 from metacomp.lightning_modules.cores import sharing_cores
+from metacomp.lightning_modules.decoding.constrained import Constrained, accepted
 from metacomp.lightning_modules.decoding.search import Hypothesis, Recomputing, beam_search, greedy
 from metacomp.lightning_modules.models.example_model import ExampleModel
 from metacomp.lightning_modules.models.output import as_output
@@ -24,6 +26,7 @@ from metacomp.lightning_modules.predictor import Prediction, Predictor, Search
 from metacomp.lightning_modules.products import fast_products
 
 MOST_HYPOTHESES = 512
+CHOICES = 16
 LOSS_BATCH_TOKENS = 4_000
 
 
@@ -34,6 +37,8 @@ class Network(Predictor):
     show_progress: bool = False
     across_processes: bool = False
     """Whether all the processes of a run call `predict` together, and share the sources out."""
+    usual_search: Search = Search()  # noqa: RUF009 (settings are immutable)
+    """The one whose answers it explains."""
 
     def predict(self, sources: Sequence[Words], search: Search) -> list[list[Prediction]]:
         encoded = {source: self.vocabulary.encode_source(source) for source in sources}
@@ -44,12 +49,12 @@ class Network(Predictor):
 
         named = [Example(source, (), origin=f"'{' '.join(source)[:40]} ...'") for source in longest_first[:1]]
         self.check_room(named, with_targets=False)
-        ids = Sequences([encoded[source] for source in mine])
+        lengths = np.array([len(encoded[source]) for source in mine])
         found: dict[Words, list[Prediction]] = {}
         with self._evaluating(), progress("Decoding", len(mine), show=self.show_progress) as advance:
-            for rows in _batches(ids.lengths, search):
+            for rows in _batches(lengths, search):
                 batch = [mine[row] for row in rows]
-                found |= zip(batch, self._predict_batch(batch, ids, rows, search), strict=True)
+                found |= zip(batch, self._predict_batch(batch, search), strict=True)
                 advance(len(rows))
 
         if self.across_processes:
@@ -58,20 +63,27 @@ class Network(Predictor):
             found = {source: ranked for part in parts for source, ranked in part.items()}
         return [found.get(source, []) for source in sources]
 
-    def _predict_batch(
-        self, sources: list[Words], ids: Sequences, rows: np.ndarray, search: Search
-    ) -> list[list[Prediction]]:
-        if isinstance(self.model, ExampleModel):
-            return list(map(list, self.model.predict(sources, search)))
-        found = zip(sources, self._search(ids, rows, search), strict=True)
-        return [[self._spell(hypothesis, source) for hypothesis in hypotheses] for source, hypotheses in found]
+    def _predict_batch(self, sources: list[Words], search: Search) -> list[list[Prediction]]:
+        """Most answers meet a constraint anyway. So it only guides a second search, for those that do not."""
+        found, constraint = self._search(sources, search, None), search.constraint
+        if constraint is None:
+            return found
+        faulty = [
+            row
+            for row, ranked in enumerate(found)
+            if not all(constraint.accepts(sources[row], each.text) for each in ranked)
+        ]
+        again = self._search([sources[row] for row in faulty], search, constraint) if faulty else []
+        for row, ranked in zip(faulty, again, strict=True):
+            found[row] = accepted(ranked, sources[row], constraint)[: search.wanted]
+        return found
 
     def explain(self, source: Words) -> str | None:
         if not isinstance(self.model, ExampleModel):
             return None
-        self.check_room([Example(source, (), origin="A sentence")], with_targets=False)
+        [ranked] = self.predict([source], self.usual_search.for_best(1))
         with self._evaluating():
-            return self.model.explain(source) if source else ""
+            return self.model.explain(source, tuple(ranked[0].text.split())) if ranked else ""
 
     def losses(self, examples: Sequence[Example]) -> list[float]:
         self.check_room(examples, with_targets=True)
@@ -139,14 +151,23 @@ class Network(Predictor):
         finally:
             self.model.train(was_training)
 
-    def _search(self, ids: Sequences, rows: np.ndarray, search: Search) -> list[list[Hypothesis]]:
+    def _search(self, sources: list[Words], search: Search, constraint: Constraint | None) -> list[list[Prediction]]:
+        if isinstance(self.model, ExampleModel):  # It has a search of its own, so a constraint chooses among its best.
+            wider = search.model_copy(update={"beam": max(search.beam, CHOICES)}).for_best(max(search.wanted, CHOICES))
+            return list(map(list, self.model.predict(sources, wider if constraint else search)))
         stepper = self.model if hasattr(self.model, "step") else Recomputing(self.model)
-        source = ids.padded(rows).to(self._device)
-        longest = [min(search.limit(length), self._longest_target(length)) for length in ids.lengths[rows].tolist()]
-        limits = torch.tensor(longest)
+        if constraint:
+            stepper = Constrained(stepper, constraint, self.vocabulary, sources, search.beam)
+        ids = Sequences([self.vocabulary.encode_source(source) for source in sources])
+        padded = ids.padded(np.arange(len(sources))).to(self._device)
+        limits = torch.tensor(
+            [min(search.limit(length), self._longest_target(length)) for length in ids.lengths.tolist()]
+        )
         if search.beam == 1:
-            return [[best] for best in greedy(stepper, source, limits, search.length_penalty)]
-        return beam_search(stepper, source, limits, search.beam, search.length_penalty, search.wanted)
+            found = [[best] for best in greedy(stepper, padded, limits, search.length_penalty)]
+        else:
+            found = beam_search(stepper, padded, limits, search.beam, search.length_penalty, search.wanted)
+        return [[self._spell(each, source) for each in best] for source, best in zip(sources, found, strict=True)]
 
     def _spell(self, hypothesis: Hypothesis, source: Words) -> Prediction:
         return Prediction(" ".join(self.vocabulary.decode(hypothesis.ids, source)), hypothesis.score)

@@ -27,8 +27,8 @@ class ExampleModel(nn.Module):
         """For each source of a batch, up to `search.wanted` predictions, best first."""
         raise NotImplementedError(f"{type(self).__name__} must define predict")
 
-    def explain(self, source: Words) -> str | None:
-        """How it comes to its answer, on one line."""
+    def explain(self, source: Words, answer: Words) -> str | None:
+        """How it comes to this answer, on one line."""
         return None
 
     def check_size(self, source: Words, target: Words) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from metacomp.core.errors import MetacompError
+from metacomp.core.importing import import_extra
 from metacomp.core.settings import Settings
 from metacomp.datamodules.segmenters import Bytes, SpellingPieces
 from metacomp.datamodules.vocabulary import Vocabulary
@@ -24,13 +25,8 @@ class Framing(Settings):
 
 
 @contextmanager
-def _transformers(name: str) -> Iterator[Any]:
-    try:
-        import transformers
-    except ImportError as error:
-        raise MetacompError(
-            'model=pretrained needs an extra. In the clone, run: pip install -e ".[pretrained]"'
-        ) from error
+def loading(name: str) -> Iterator[Any]:
+    transformers = import_extra("transformers", "pretrained", "A Hugging Face model")
     transformers.logging.disable_progress_bar()
     try:
         yield transformers
@@ -41,13 +37,13 @@ def _transformers(name: str) -> Iterator[Any]:
         ) from error
 
 
-def _tokenizer(name: str) -> Any:
-    with _transformers(name) as transformers:
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+def load_tokenizer(name: str, revision: str | None = None) -> Any:
+    with loading(name) as transformers:
+        return transformers.AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
 
 
-def load_vocabulary(name: str) -> Vocabulary:
-    tokenizer = _tokenizer(name)
+def load_vocabulary(name: str, revision: str | None = None) -> Vocabulary:
+    tokenizer = load_tokenizer(name, revision)
     segmenter: Bytes | SpellingPieces
     if type(tokenizer).__name__ == "ByT5Tokenizer":
         segmenter = Bytes()
@@ -58,15 +54,18 @@ def load_vocabulary(name: str) -> Vocabulary:
     return Vocabulary(segmenter.pieces(), segmenter.pieces(), segmenter)
 
 
-def load_network(name: str, architecture: dict[str, Any] | None) -> Any:
+def load_network(
+    name: str, architecture: dict[str, Any] | None, revision: str | None = None, attention: str | None = "eager"
+) -> Any:
     """With `architecture`, nothing is fetched and the weights are left to load."""
-    options = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
-    with _transformers(name) as transformers:
+    options = {"attn_implementation": attention, "dtype": torch.float32, "trust_remote_code": False}
+    with loading(name) as transformers:
         if architecture is None:
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            config = transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
         else:
             config = transformers.AutoConfig.for_model(**architecture)
-        if not (config.is_encoder_decoder or getattr(config, "is_decoder", True)):
+        fills_blanks = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+        if fills_blanks and not (config.is_encoder_decoder or getattr(config, "is_decoder", False)):
             raise ValueError("it is an encoder, which cannot write.")
         if config.is_encoder_decoder and getattr(config, "scale_embedding", False):
             raise ValueError("it scales its embeddings, which is not supported.")
@@ -74,11 +73,11 @@ def load_network(name: str, architecture: dict[str, Any] | None) -> Any:
         if architecture:
             return auto.from_config(config, **options).train()
         # On a GPU, kernels from the hub would be fetched and run. They have no second derivative either.
-        return auto.from_pretrained(name, use_kernels=False, **options).train()
+        return auto.from_pretrained(name, revision=revision, use_kernels=False, **options).train()
 
 
-def find_framing(name: str, config: Any) -> Framing:
-    tokenizer = _tokenizer(name)
+def find_framing(name: str, config: Any, revision: str | None) -> Framing:
+    tokenizer = load_tokenizer(name, revision)
     framed, bare = (tokenizer("a", add_special_tokens=special).input_ids for special in (True, False))
     opening = framed[: framed.index(bare[0])]
     if config.is_encoder_decoder:
@@ -93,5 +92,8 @@ def find_framing(name: str, config: Any) -> Framing:
 
 def framing_of(config: Any, opening: list[int]) -> Framing:
     """For an encoder-decoder."""
-    start, end, padding = config.decoder_start_token_id, config.eos_token_id, config.pad_token_id
-    return Framing(opening=opening, start=start, end=end, padding=padding)
+    start, end = getattr(config, "decoder_start_token_id", None), config.eos_token_id
+    start = config.bos_token_id if start is None else start
+    return Framing(
+        opening=opening, start=start, end=end[0] if isinstance(end, list) else end, padding=config.pad_token_id
+    )

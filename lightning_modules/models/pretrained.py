@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from torch.nn import functional as F
 
 from metacomp.datamodules.batching.batch import Batch, Tokens
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, Vocabulary
+from metacomp.lightning_modules.models.adapters import NewTokens, add_adapters, checksum, store_only_what_trains
 from metacomp.lightning_modules.models.hugging_face import (
     Framing,
     find_framing,
@@ -20,7 +22,7 @@ from metacomp.lightning_modules.models.hugging_face import (
     load_network,
     load_vocabulary,
 )
-from metacomp.lightning_modules.models.sizes import checked
+from metacomp.lightning_modules.models.sizes import Size, checked
 from metacomp.lightning_modules.models.state import State
 
 NEW_TOKEN_NOISE = 0.3
@@ -55,7 +57,7 @@ class Pretrained(nn.Module):
 
     @staticmethod
     def own_vocabulary(settings: Mapping[str, Any]) -> Vocabulary:
-        return load_vocabulary(settings["name"])
+        return load_vocabulary(settings["name"], settings.get("revision"))
 
     @checked
     def __init__(
@@ -63,23 +65,35 @@ class Pretrained(nn.Module):
         *,
         vocabulary: Vocabulary,
         name: str,
+        revision: str | None = None,
+        lora_rank: Size | None = None,
         architecture: dict[str, Any] | None = None,
         framing: Framing | None = None,
     ) -> None:
-        """A checkpoint stores `architecture` and `framing`. With them, nothing is fetched."""
+        """A checkpoint stores `architecture` and `framing`. With them, nothing is fetched but adapters' base."""
         super().__init__()
-        self.network = load_network(name, architecture)
+        self.network = load_network(name, architecture, revision)
         config = self.network.config
         if framing is None:  # The first release's checkpoints have none, and their models got no opening.
-            framing = find_framing(name, config) if architecture is None else framing_of(config, [])
+            framing = find_framing(name, config, revision) if architecture is None else framing_of(config, [])
         unknown = vocabulary.target.ids.get("<unk>", SPECIALS + framing.padding) - SPECIALS
+        base = checksum(self.network) if lora_rank else None
+        known, wanted = len(vocabulary.segmenter.pieces()), len(vocabulary.target.tokens)
         if architecture is None:
-            self._add_tokens(len(vocabulary.segmenter.pieces()), len(vocabulary.target.tokens), unknown)
-        self.register_load_state_dict_pre_hook(_untie_what_differs)
-        self.rebuild_with = {
-            "architecture": json.loads(config.to_json_string(use_diff=False)),
-            "framing": framing.model_dump(),
-        }
+            self._add_tokens(known, wanted, unknown)
+        self.rebuild_with: dict[str, Any] = {"framing": framing.model_dump()}
+        self.new_tokens: NewTokens | None = None
+        if lora_rank and base is not None:
+            self.rebuild_with["revision"] = getattr(config, "_commit_hash", None) or revision
+            add_adapters(self.network, lora_rank)
+            if wanted > known:
+                output = self.network.get_output_embeddings()
+                self.new_tokens = NewTokens(known, wanted - known, output.weight.shape[1])
+                output.register_forward_hook(self.new_tokens.after_output_layer)
+            store_only_what_trains(self, base, name)
+        else:
+            self.rebuild_with["architecture"] = json.loads(config.to_json_string(use_diff=False))
+            self.register_load_state_dict_pre_hook(_untie_what_differs)
         theirs = [framing.padding, framing.start, framing.end, unknown, *range(len(vocabulary.target.tokens))]
         self.register_buffer("theirs", torch.tensor(theirs), persistent=False)
         self.register_buffer("opening", torch.tensor(framing.opening, dtype=torch.long) + SPECIALS, persistent=False)
@@ -89,7 +103,8 @@ class Pretrained(nn.Module):
         """The characters that the tokenizer lacks start near its token for unknown text."""
         if wanted > len(self.network.get_input_embeddings().weight):
             self._grow_tables(wanted)
-        for table in {self.network.get_input_embeddings().weight, self.network.get_output_embeddings().weight}:
+        layers = self._table(of_source=True), self._table(of_source=False), self.network.get_output_embeddings()
+        for table in {layer.weight for layer in layers}:
             noise = torch.randn(wanted - known, table.shape[1], generator=torch.Generator().manual_seed(0))
             table[known:wanted] = table[unknown] + NEW_TOKEN_NOISE * table[unknown].std() * noise
 
@@ -147,32 +162,47 @@ class Pretrained(nn.Module):
     def _has_encoder(self) -> bool:
         return self.network.config.is_encoder_decoder
 
-    def _embed(self, ids: Tensor) -> Tensor:
-        table = self.network.get_input_embeddings()
-        return F.embedding(self.theirs[ids], table.weight) * getattr(table, "embed_scale", 1)
+    def _table(self, of_source: bool) -> Any:
+        """T5Gemma has one for each side."""
+        return (
+            self.network.get_decoder() if self._has_encoder and not of_source else self.network
+        ).get_input_embeddings()
+
+    def _embed(self, ids: Tensor, of_source: bool = False) -> Tensor:
+        table, theirs = self._table(of_source), self.theirs[ids]
+        vectors = F.embedding(theirs, table.weight)
+        if self.new_tokens is not None:
+            vectors = vectors + self.new_tokens.change_of_embedding(theirs)
+        return vectors * getattr(table, "embed_scale", 1)
 
     def _opened(self, vectors: Tensor, after: int = 0) -> Tensor:
         """(B, T, D), with the opening tokens put in after this many positions."""
         if not len(self.opening):
             return vectors
-        opening = self._embed(self.opening).expand(len(vectors), -1, -1)
+        opening = self._embed(self.opening, of_source=after == 0).expand(len(vectors), -1, -1)
         return torch.cat([vectors[:, :after], opening, vectors[:, after:]], 1)
 
     def _source(self, source: Tokens) -> tuple[Tensor, Tensor]:
         """The opened source's vectors (B, S, D) and its lengths (B, 1)."""
-        return self._opened(source.embed(self._embed)), (source.ids != PAD).sum(1, keepdim=True) + len(self.opening)
+        vectors = source.embed(partial(self._embed, of_source=True))
+        return self._opened(vectors), (source.ids != PAD).sum(1, keepdim=True) + len(self.opening)
 
     def _encode(self, source: Tokens) -> tuple[Tensor, Tensor]:
         """These models expect the source to end in EOS."""
         vectors, lengths = self._source(source)
         vectors = F.pad(vectors, (0, 0, 0, 1))
         places = torch.arange(vectors.shape[1], device=vectors.device)
-        vectors = torch.where((places == lengths)[..., None], self._embed(lengths.new_tensor(EOS)), vectors)
+        vectors = torch.where(
+            (places == lengths)[..., None], self._embed(lengths.new_tensor(EOS), of_source=True), vectors
+        )
         mask = (places <= lengths).long()
         return self.network.get_encoder()(inputs_embeds=vectors, attention_mask=mask).last_hidden_state, mask
 
     def _decode(self, vectors: Tensor, states: Tensor, mask: Tensor, **options: Any) -> Any:
-        return self.network(encoder_outputs=(states,), attention_mask=mask, decoder_inputs_embeds=vectors, **options)
+        from transformers.modeling_outputs import BaseModelOutput
+
+        encoded = BaseModelOutput(last_hidden_state=states)  # type: ignore[arg-type]
+        return self.network(encoder_outputs=encoded, attention_mask=mask, decoder_inputs_embeds=vectors, **options)
 
     def _prompt(self, source: Tokens) -> tuple[Tensor, Tensor]:
         """Padded on the left, so that all targets start in one column."""

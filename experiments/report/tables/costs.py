@@ -1,6 +1,8 @@
 """The table of what each method is, and what it cost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from operator import attrgetter
 from statistics import fmean
 
 from metacomp.experiments.report.tables.table import Table
@@ -10,6 +12,7 @@ from metacomp.experiments.results.labels import differing_settings, method_choic
 from metacomp.experiments.results.values import Cell, Count
 from metacomp.experiments.store.identity import is_outside
 from metacomp.experiments.store.manifest import describe
+from metacomp.experiments.store.records import Result
 
 HEADER = (
     *("Method", "Settings", "Parameters", "Steps", "Examples", "Passes", "Minutes a run", "Minutes in all"),
@@ -26,6 +29,20 @@ def _minutes(runs: Iterable[FinishedRun]) -> float:
 
 def _count(value: float | None) -> Count | None:
     return Count(round(value)) if value else None
+
+
+def _further_counts(runs: Collection[FinishedRun]) -> dict[str, Callable[[Result], int | None]]:
+    """The columns that only some methods need, by title."""
+    columns: dict[str, Callable[[Result], int | None]] = {}
+    if any(run.result.trained_parameters not in (None, run.result.parameters) for run in runs):
+        columns["Trained parameters"] = attrgetter("trained_parameters")
+    for key in dict.fromkeys(key for run in runs for key in run.result.cost.usage):
+        columns[key.replace("_", " ").capitalize()] = partial(_usage, key)
+    return columns
+
+
+def _usage(key: str, result: Result) -> int | None:
+    return result.cost.usage.get(key)
 
 
 def cost_table(analysis: Analysis) -> Table:
@@ -60,12 +77,18 @@ def cost_table(analysis: Analysis) -> Table:
     )
     if any(run.result.cost.seconds is None for run in every_run.values()):
         caption += " Some runs are from an early release, whose minutes include scoring dev."
+    header, rows = list(HEADER), [list(row(method)) for method in analysis.methods]
+    for title, of_run in _further_counts(every_run.values()).items():
+        header.append(title)
+        for cells, method in zip(rows, analysis.methods, strict=True):
+            known = [count for run in method.finished if (count := of_run(run.result)) is not None]
+            cells.append(Count(round(fmean(known))) if known else None)
     return Table(
         "costs",
         "Methods and their cost",
         caption,
-        HEADER,
-        list(map(row, analysis.methods)),
+        header,
+        rows,
         left=2,
         gaps="this does not apply to the method, or is not known",
     )

@@ -1,7 +1,6 @@
 """The anchored network as a whole."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 import torch
@@ -30,13 +29,13 @@ from metacomp.lightning_modules.predictor import Prediction, Search
 
 LEAST_BEAM = 16
 MOST_PIECES = 200
-MOST_LABELS = 20_000
+MOST_LABELS = 10_000
 MOST_CELLS = 2_000_000
 """Time and memory grow with an example's cells: its target tokens times its source pieces squared."""
 CELLS_AT_ONCE = {"cpu": 200_000, "cuda": 20_000_000}
 """Examples of like size are padded together, up to about so many cells."""
 SEARCHED_AT_ONCE = 1_000_000
-LONGEST_EXPLAINED = 1_000
+MOST_REMEMBERED = 8_000
 
 
 class Anchored(ExampleModel):
@@ -58,7 +57,7 @@ class Anchored(ExampleModel):
         self.encoder = Encoder(self.labels, len(self.source_reader.feature_ids) + 1, hidden, inner, dropout, hiding)
         self.stepper = Stepper(self.labels, hidden, inner, dropout)
         self.order = Order(self.labels)
-        self._read = lru_cache(2**13)(self._read_example)
+        self._read_before: dict[Example, tuple[Source, Target]] = {}
 
     @classmethod
     def learn_vocabulary(cls, train: Sequence[Example], usual: Vocabulary) -> Vocabulary:
@@ -94,20 +93,17 @@ class Anchored(ExampleModel):
         found = self._search([self._read_source(source) for source in sources], search)
         return [[Prediction(" ".join(self.reader.join(each.tokens)), each.score) for each in best] for best in found]
 
-    def explain(self, source: Words) -> str:
+    def explain(self, source: Words, answer: Words) -> str:
         """Each token that has an anchor, as `[piece -> token]`. A piece that occurs twice has its number."""
-        read = self._read_source(source)
-        [found] = self._search([read], Search(length_base=LONGEST_EXPLAINED))
-        if not found:
-            return ""
-        target = read_target(found[0].tokens, read, self.labels)
+        read, texts = self._read_source(source), self.reader.split_target(answer)
+        target = read_target(texts, read, self.labels)
         by_token = self._transitions(self._encode([read]), self._sent(target_tensors([target])), self.stepper.tables())
         shown = []
-        for text, token, anchor in zip(found[0].tokens, target.tokens, chain.best_anchors(by_token[0]), strict=False):
+        for text, token, anchor in zip(texts, target.tokens, chain.best_anchors(by_token[0]), strict=False):
             piece = read.pieces[anchor]
             name = f"{piece}#{anchor}" if read.pieces.count(piece) > 1 else piece or "^"
             text = " ".join(self.reader.join([text]))
-            shown.append(text if token < self.labels.staying else f"[{name} -> {text}]")
+            shown.append(text if 0 <= token < self.labels.staying else f"[{name} -> {text}]")
         return " ".join(filter(None, shown))
 
     def _search(self, sources: Sequence[Source], search: Search) -> list[list[Found]]:
@@ -124,9 +120,14 @@ class Anchored(ExampleModel):
     def _read_source(self, words: Words) -> Source:
         return self.source_reader.read(self.reader.split(words))
 
-    def _read_example(self, example: Example) -> tuple[Source, Target]:
+    def _read(self, example: Example) -> tuple[Source, Target]:
+        if example in self._read_before:
+            return self._read_before[example]
         source = self._read_source(example.source)
-        return source, read_target(self.reader.split_target(example.target), source, self.labels)
+        read = source, read_target(self.reader.split_target(example.target), source, self.labels)
+        if len(self._read_before) < MOST_REMEMBERED:
+            self._read_before[example] = read
+        return read
 
     def _encode(self, sources: Sequence[Source]) -> Encoded:
         tensors = self.source_reader.tensors(sources)

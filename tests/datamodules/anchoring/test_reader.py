@@ -9,7 +9,7 @@ def reader_of(*pairs):
     return Reader.learn([Example.from_text(*pair) for pair in pairs], Segmenter())
 
 
-words = st.lists(st.text("aB1([)],'\"?_\u4e2d", min_size=1, max_size=5), min_size=1, max_size=5).map(tuple)
+words = st.lists(st.text("aB1([)],'\"?_=\u4e2d", min_size=1, max_size=5), min_size=1, max_size=5).map(tuple)
 
 
 @given(st.lists(st.builds(Example, words, words), min_size=1, max_size=6), words, st.booleans())
@@ -33,3 +33,14 @@ def test_words_that_go_together_are_one_label():
 
 def test_brackets_that_are_only_copied_are_words():
     assert reader_of(("say ( hi )", "[ SAY ( hi ) ]")).lexicon.brackets == {"[": "]"}
+
+
+def test_a_value_is_cut_from_its_name_and_a_label_stays_whole():
+    reader = reader_of(*((f"to n{n} x", f"[IN:GO to=n{n} ]") for n in range(5)))
+    assert reader.split_target(("[IN:GO", "to=O'Neil2", "]"))[-2:] == ["O'Neil2", "]"]
+    assert reader.lexicon.joints == "="
+
+
+def test_brackets_that_do_not_nest_are_words():
+    assert reader_of(("a", ") A (")).lexicon.brackets == {}
+    assert reader_of(("a", "( [ A ) ]")).lexicon.brackets == {"(": ")"}

@@ -1,6 +1,7 @@
 """The grammar knows what it does not know."""
 
 import random
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -50,6 +51,11 @@ def test_an_unbalanced_target_is_no_answer():
         text = "".join(grammar.target(answer.derivation)) if answer else ""
         assert text.count("[") == text.count("]")
     assert grammar.parse(("call", "n1"))
+    unchecked = replace(grammar, brackets={})
+    assert any(
+        unchecked.parse(source) and not grammar.parse(source)
+        for source in [("n1",), ("call", "n1", "n2"), ("call", "call", "n1"), ("call", "zoe")]
+    )
 
 
 def test_skipping_an_unknown_word_costs_confidence(store, monkeypatch):
@@ -70,3 +76,11 @@ def test_loose_rules_stay_finite_where_they_fit_badly_and_the_log_names_the_cure
     assert all(table.isfinite().all() for table in grammar.loose.tables.values())
     assert any(grammar.parse(example.source) for example in train[:3])
     assert "model=anchored" in capfd.readouterr().out
+
+
+def test_large_data_is_read_whole_only_if_a_sample_of_it_has_a_grammar(monkeypatch):
+    monkeypatch.setattr("metacomp.datamodules.grammar.grammar.MOST_WITHOUT_A_PILOT", 100)
+    regular = learn((f"a{a} n{n} v{v}", f"V{v} N{n} A{a}") for a, n, v in product(range(10), repeat=3))
+    assert regular.summary.derived == 1_000
+    monkeypatch.setattr("metacomp.datamodules.grammar.grammar.LITTLE_FOUND", 2)
+    assert learn((f"a{a} n{n}", f"N{n} A{a}") for a, n in product(range(20), repeat=2)).summary.derived <= 40

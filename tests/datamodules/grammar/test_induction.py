@@ -122,7 +122,7 @@ import languages
 from metacomp.datamodules.grammar import grammar, storage
 from metacomp.datamodules.grammar.loose import training
 from metacomp.datamodules.grammar.model import RuleModel
-training.EPOCHS = 2
+training.EPOCHS, training.LITTLE_FOUND = 2, 0
 train = languages.with_wrong_pairs(languages.RandomLanguage(1).sample(100, 2, 5), share=0.3)
 random.Random(sys.argv[1]).shuffle(train)
 storage.save(grammar.learn_grammar([(e.source, e.target) for e in train]).grammar, Path(sys.argv[1]))

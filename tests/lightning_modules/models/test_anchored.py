@@ -1,6 +1,8 @@
 """The anchored network against enumeration, brute force and finite differences."""
 
 import math
+import pickle
+from collections import Counter
 from itertools import product
 
 import pytest
@@ -164,7 +166,7 @@ def test_it_runs_on_another_device_and_never_waits_for_it_in_training():
     model, _ = model_of()
     wanted = model(TRAIN).log_probs.tolist()
     with torch.no_grad():
-        predicted = model.predict([("a", "x"), ("b",)], Search()), model.explain(("a", "x"))
+        predicted = model.predict([("a", "x"), ("b",)], Search()), model.explain(("a", "x"), ("x", "H"))
     with pretending() as waits:
         theta = {name: value.to(DEVICE) for name, value in [*model.named_parameters(), *model.named_buffers()]}
         with torch.nn.utils.stateless._reparametrize_module(model, theta), torch.no_grad():
@@ -173,4 +175,29 @@ def test_it_runs_on_another_device_and_never_waits_for_it_in_training():
             model.train()(TRAIN)
             assert not waits
             assert log_probs.tolist() == pytest.approx(wanted)
-            assert (model.eval().predict([("a", "x"), ("b",)], Search()), model.explain(("a", "x"))) == predicted
+            assert (
+                model.eval().predict([("a", "x"), ("b",)], Search()),
+                model.explain(("a", "x"), ("x", "H")),
+            ) == predicted
+
+
+def test_a_comma_of_the_source_is_not_counted_against_the_targets_separators():
+    model, _ = model_of([Example.from_text("a b", "F ( A , B , C )")] * 2)
+    source, target = model._read(Example.from_text("a , b", "F ( A , B , C )"))
+    assert "," not in source.tokens
+    assert [
+        column for token, column in zip(target.tokens, target.columns, strict=True) if token == model.labels.ids[","]
+    ] == [-1, -1]
+
+
+def test_it_can_be_sent_to_another_process():
+    model, _ = model_of()
+    wanted = model(TRAIN).log_probs
+    torch.testing.assert_close(pickle.loads(pickle.dumps(model))(TRAIN).log_probs, wanted)
+
+
+def test_processes_share_a_batchs_examples_out():
+    data = PairedDataModule(TRAIN, model_of()[1], batching=Batching(size=5), as_text=True)
+    shards = [data.batch(0, rank, 6).train for rank in range(6)]
+    assert Counter(example for shard in shards for piece in shard.pieces for example in piece) == Counter(TRAIN)
+    assert {shard.examples for shard in shards} == {5}

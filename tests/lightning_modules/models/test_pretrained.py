@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from hypothesis import given, strategies as st
-from support import flat, result
+from support import flat, result, weights
 from tokenizers import Tokenizer, normalizers
 from tokenizers.pre_tokenizers import ByteLevel
 
@@ -24,10 +24,12 @@ from metacomp.lightning_modules.learner import Learner
 from metacomp.lightning_modules.models.pretrained import Pretrained
 from metacomp.lightning_modules.objectives import Maml
 from metacomp.lightning_modules.predictor import Search
+from metacomp.lightning_modules.prompting.local import LocalModel
+from metacomp.lightning_modules.prompting.text import Prompt
 
 pytestmark = pytest.mark.slow
 
-KINDS = ["t5", "flan", "byt5", "bart", "gpt2"]
+KINDS = ["t5", "flan", "byt5", "bart", "gpt2", "neox", "t5gemma"]
 POSITIONS = 40
 EXAMPLES = [Example.from_text(*pair) for pair in [("ab ba", "b"), ("a", "ab ab b"), ("b b a ab", "ba a")]]
 
@@ -54,11 +56,16 @@ def save(kind, folder):
     else:
         pieces = [*letters, "<|endoftext|>"]
         tokenizer = transformers.GPT2Tokenizer(vocab={p: n for n, p in enumerate(pieces)}, merges=[])
-        ends = {"bos_token_id": 256, "eos_token_id": 256}
-        config = transformers.GPT2Config(
-            vocab_size=257, n_embd=16, n_layer=2, n_head=2, n_positions=POSITIONS, initializer_range=0.3, **ends
-        )
-    auto = transformers.AutoModelForCausalLM if kind == "gpt2" else transformers.AutoModelForSeq2SeqLM
+        shape = {"vocab_size": 257, "bos_token_id": 256, "eos_token_id": 256, "initializer_range": 0.3}
+        shape |= {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+        if kind == "gpt2":
+            config = transformers.GPT2Config(n_positions=POSITIONS, **shape)
+        elif kind == "neox":
+            config = transformers.GPTNeoXConfig(intermediate_size=16, **shape)
+        else:
+            shape |= {"intermediate_size": 16, "num_key_value_heads": 2, "head_dim": 8, "pad_token_id": 0}
+            config = transformers.T5GemmaConfig(encoder=shape, decoder=shape, vocab_size=257)
+    auto = transformers.AutoModelForCausalLM if kind in ("gpt2", "neox") else transformers.AutoModelForSeq2SeqLM
     model = auto.from_config(config)
     if kind == "flan":  # Its config says that the output layer is the embeddings, and its weights say otherwise.
         model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight))
@@ -80,7 +87,8 @@ def their_loss(model, tokenizer, source, target_ids):
     if model.network.config.is_encoder_decoder:
         opening = [tokenizer.bos_token_id] if model.network.config.model_type == "bart" else []
         labels = torch.tensor([opening + target_ids + end])
-        logits = model.network(**tokenizer(source, return_tensors="pt"), labels=labels).logits
+        ids = tokenizer(source).input_ids
+        logits = model.network(torch.tensor([ids if ids[-1:] == end else ids + end]), labels=labels).logits
     else:
         labels = torch.tensor([tokenizer(f"{source}\n").input_ids + target_ids + end])
         logits, labels = model.network(labels).logits[:, :-1], labels[:, 1:]
@@ -112,7 +120,9 @@ def test_cached_search_scores_as_the_library_does(built, beam, monkeypatch):
 def test_the_maml_gradient_equals_finite_differences(built):
     network, _ = built
     learner = Learner(network.model.double(), Maml(inner_lr=0.01))
-    train, test = learner.losses(PairedDataModule(EXAMPLES, network.vocabulary, batching=Batching(size=3)).batch(0))
+    # NeoX's softmax is in float32, so float64's mask for padding on the left would give NaN.
+    examples = EXAMPLES[:1] if network.model.network.config.model_type == "gpt_neox" else EXAMPLES
+    train, test = learner.losses(PairedDataModule(examples, network.vocabulary, batching=Batching(size=3)).batch(0))
     theta = learner.theta()
 
     def objective(at):
@@ -205,3 +215,77 @@ def test_a_target_that_cannot_be_written_is_refused(cli, monkeypatch):
     Path("train.tsv").write_text("a\ta\nb\tb\n")
     words = "dataset=files", "dataset.train=train.tsv", "dataset.dev=train.tsv", "model=pretrained", "model.name=model"
     cli(*words, fails="train.tsv, line 2: the model's tokenizer turns the target into 'a'")
+
+
+FILES = "dataset=files", "dataset.train=train.tsv", "dataset.dev=train.tsv", "model=pretrained", "model.name=model"
+
+
+@pytest.mark.parametrize("kind", ["flan", "gpt2"])
+def test_adapters_are_all_that_trains_and_is_stored_and_they_fit_only_their_base(cli, no_figures, kind):
+    save(kind, "model")
+    Path("train.tsv").write_text("a\ta <\nb\t{ b\n")
+    training = "objective=supervised", "batch.size=8", "optimizer.lr=0.02", "trainer.max_steps=150", "trainer=cpu"
+    cli(*FILES, *training, "model.lora_rank=4", "evaluation.every_steps=150", "output_dir=run")
+    stored = weights("run", "best")
+    assert all("lora_" in name or "new_tokens" in name or "base_checksum" in name for name in stored)
+    assert result("run")["trained_parameters"] == sum(map(torch.numel, stored.values())) - 32
+    cli("report", "runs=run")
+    assert "Trained parameters" in Path("run/report/tables/costs.md").read_text()
+    assert load_run("run").predict(["a", "b"]) == ["a <", "{ b"]
+
+    auto = transformers.AutoModelForCausalLM if kind == "gpt2" else transformers.AutoModelForSeq2SeqLM
+    changed = auto.from_pretrained("model")
+    changed.get_input_embeddings().weight.data[0, 0] += 1
+    changed.save_pretrained("model")
+    cli("evaluate", "run=run", fails="not those that these adapters were trained on")
+
+
+def test_mamls_gradient_for_adapters_equals_finite_differences(tmp_path):
+    save("t5", tmp_path)
+    examples = [*EXAMPLES, Example.from_text("a", "< b")]
+    vocabulary = Pretrained.own_vocabulary({"name": str(tmp_path)}).completed(examples)
+    learner = Learner(
+        Pretrained(vocabulary=vocabulary, name=str(tmp_path), lora_rank=2).double().eval(), Maml(inner_lr=0.05)
+    )
+    train, test = learner.losses(PairedDataModule(examples, vocabulary, batching=Batching(size=4)).batch(0))
+    theta = learner.theta()
+    gradient = learner.objective(theta, train, test).gradient
+    step = 1e-3 / flat(gradient).norm().item()
+    higher, lower = (sum(learner.objective(add(theta, gradient, by), train, test)[1:]) for by in (step, -step))
+    assert float(higher - lower) / (2 * step) == pytest.approx(flat(gradient).square().sum().item(), rel=0.01)
+
+
+def test_no_steps_score_a_model_as_it_comes(cli):
+    tokenizer = save("gpt2", "model")
+    Path("train.tsv").write_text("a\tb\nb\ta\n")
+    cli(*FILES, "trainer.max_steps=0", "evaluation.metrics=[loss]", "output_dir=run")
+    run = load_run("run")
+    published = transformers.AutoModelForCausalLM.from_pretrained("model")
+    torch.testing.assert_close(run.model.network.state_dict(), published.state_dict())
+    losses = [their_loss(run.model, tokenizer, source, tokenizer(target).input_ids) for source, target in ("ab", "ba")]
+    assert run.result["steps"] == 0
+    assert run.result["metrics"]["dev"]["loss"] == pytest.approx(sum(losses) / 2, rel=1e-4)
+
+
+def test_an_encoder_is_refused(cli):
+    save("gpt2", "model")
+    transformers.BertConfig().save_pretrained("model")
+    Path("train.tsv").write_text("a\tb\nb\ta\n")
+    cli(*FILES, fails="it is an encoder")
+
+
+@pytest.mark.parametrize("kind", ["t5", "gpt2"])
+def test_a_prompted_model_in_a_batch_replies_as_the_library_does_alone(tmp_path, kind):
+    tokenizer = save(kind, tmp_path)
+    local = LocalModel(str(tmp_path), None, context=12, longest_reply=4, at_once=3)
+    choices = [["ab ab"], ["a b " * 20, "b"], ["b a b"]]
+    answers = sorted(
+        local.answer([[Prompt(text, []) for text in texts] for texts in choices]), key=lambda answer: answer[0]
+    )
+    assert [dropped for _, dropped, _ in answers] == [0, 1, 0]
+    for number, dropped, reply in answers:
+        inputs = tokenizer(choices[number][dropped], return_tensors="pt")
+        [written] = local.network.generate(**inputs, max_new_tokens=4)
+        new = written[1:] if kind == "t5" else written[inputs.input_ids.shape[1] :]
+        assert reply.text == tokenizer.decode(new, skip_special_tokens=True).partition("\n")[0]
+        assert reply.tokens_in == inputs.input_ids.shape[1]

@@ -72,6 +72,7 @@ search:
   length_base: null
   length_ratio: 8.0
   batch_tokens: 6000
+  constraint: null
 evaluation:
   sets: null
   metrics:
@@ -120,5 +121,6 @@ choices:
   optimizer: polynomial
   trainer: auto
   via: none
+  constraint: none
 unused:
 - kernel

@@ -1,0 +1,79 @@
+"""Keeping a network's search to the targets that a constraint accepts."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from metacomp.core.words import Words
+from metacomp.datamodules.vocabulary import EOS, SPECIALS, Vocabulary
+from metacomp.lightning_modules.constraints import Constraint
+from metacomp.lightning_modules.decoding.search import Searchable
+from metacomp.lightning_modules.models.state import State
+from metacomp.lightning_modules.predictor import Prediction
+
+LAST_RESORT = -1e4
+"""The score of ending where the constraint does not, so that a search that reaches its limit still ends."""
+HOPELESS = -50.0
+
+
+class Constrained:
+    """A model's steps, with only the likeliest tokens that the constraint allows. The others are never looked at."""
+
+    def __init__(
+        self, model: Searchable, constraint: Constraint, vocabulary: Vocabulary, sources: Sequence[Words], beam: int
+    ) -> None:
+        self.model, self.constraint, self.vocabulary, self.sources, self.beam = (
+            model,
+            constraint,
+            vocabulary,
+            sources,
+            beam,
+        )
+
+    def start(self, source: Tensor) -> State:
+        state = self.model.start(source)
+        state.hypotheses["row and tokens"] = torch.arange(len(source), device=source.device)[:, None]
+        return state
+
+    def step(self, previous: Tensor, state: State) -> Tensor:
+        so_far = torch.cat([state.hypotheses.pop("row and tokens"), previous.reshape(-1, 1)], 1)
+        log_probs = self.model.step(previous, state)
+        state.hypotheses["row and tokens"] = so_far
+        free = log_probs.flatten(0, 1).cpu()
+        kept = torch.full_like(free, -torch.inf)
+        kept[:, EOS] = LAST_RESORT
+        for number, (row, _, *ids) in enumerate(so_far.tolist()):
+            if min(ids, default=SPECIALS) >= SPECIALS:  # Otherwise it has ended, or is dead.
+                allowed = self._likeliest_allowed(self.sources[row], ids, free[number])
+                kept[number, allowed] = free[number, allowed]
+        return kept.to(log_probs.device).view_as(log_probs)
+
+    def _likeliest_allowed(self, source: Words, ids: list[int], log_probs: Tensor) -> list[int]:
+        allowed: list[int] = []
+        scores, tokens = log_probs.sort(descending=True)
+        for token in tokens[scores > HOPELESS].tolist():
+            if self._allows(source, ids, token):
+                allowed.append(token)
+                if len(allowed) == self.beam + (EOS in allowed and self.beam > 1):
+                    break
+        return allowed
+
+    def _allows(self, source: Words, ids: list[int], token: int) -> bool:
+        if token < SPECIALS:
+            return token == EOS and self.constraint.accepts(source, " ".join(self.vocabulary.decode(ids, source)))
+        # A token may spell only a part of a character, which the next ones complete.
+        text = " ".join(self.vocabulary.decode([*ids, token], source)).rstrip("\ufffd")
+        if self.vocabulary.segmenter.kind == "words":
+            return self.constraint.may_start(source, f"{text} ") or self.constraint.accepts(source, text)
+        return self.constraint.may_start(source, text)
+
+
+def accepted(ranked: Sequence[Prediction], source: Words, constraint: Constraint) -> list[Prediction]:
+    """Those that it accepts, once any that was cut short is completed."""
+    found: dict[str, Prediction] = {}
+    for text, score in ranked:
+        text = text if constraint.accepts(source, text) else constraint.finished(source, text)
+        if constraint.accepts(source, text):
+            found.setdefault(text, Prediction(text, score))
+    return list(found.values())

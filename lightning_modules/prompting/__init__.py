@@ -1,0 +1,1 @@
+"""A language model that is shown training examples, and is not trained."""

@@ -1,0 +1,99 @@
+"""A model behind a server that speaks the OpenAI protocol."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+from metacomp.core.errors import BadSettings, MetacompError
+from metacomp.core.importing import import_extra
+from metacomp.lightning_modules.prompting.replies import Reply
+from metacomp.lightning_modules.prompting.text import Prompt
+
+KEY_VARIABLE = "METACOMP_API_KEY"
+"""Not OPENAI_API_KEY, which would then go to any server that a run names."""
+RETRIES = 6
+SECONDS = 600
+CHARACTERS_A_TOKEN = 3
+TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length|too long", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
+
+
+def guess_tokens(text: str) -> int:
+    return -(-len(text.encode()) // CHARACTERS_A_TOKEN)
+
+
+class Server:
+    def __init__(self, address: str, name: str, context: int | None, longest_reply: int, at_once: int) -> None:
+        self.address, self.name, self.context = address, name, context
+        self.longest_reply, self.at_once = longest_reply, at_once
+        self.openai = import_extra("openai", "prompted", "model.address")
+        self.client = self.openai.OpenAI(
+            base_url=address,
+            api_key=os.environ.get(KEY_VARIABLE, "").strip() or "none",
+            max_retries=RETRIES,
+            timeout=SECONDS,
+            default_headers=dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], self.openai.Omit()),
+        )
+        log.info("Sending training examples and sources to %s, for the model %s.", address, name)
+
+    def answer(self, choices: Sequence[Sequence[Prompt]]) -> Iterator[tuple[int, int, Reply]]:
+        """As `LocalModel.answer`. After a failure nothing more is sent, and the replies on their way still arrive."""
+        pool, failure = ThreadPoolExecutor(self.at_once), None
+        try:
+            numbers = {pool.submit(self._ask, prompts): number for number, prompts in enumerate(choices)}
+            for request in as_completed(numbers):
+                if request.cancelled():
+                    continue
+                if not request.exception():
+                    yield numbers[request], *request.result()
+                elif failure is None:
+                    failure = request.exception()
+                    for other in numbers:
+                        other.cancel()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        if failure:
+            raise failure
+
+    def _ask(self, prompts: Sequence[Prompt]) -> tuple[int, Reply]:
+        for place, prompt in enumerate(prompts):
+            if self.context and guess_tokens(prompt.text) + self.longest_reply > self.context:
+                continue
+            try:
+                return place, self._request(prompt)
+            except self.openai.BadRequestError as error:
+                if not TOO_LONG.search(str(error)):
+                    raise self._failure(error) from None
+            except (self.openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as error:
+                raise self._failure(error) from None
+        raise BadSettings(
+            f"Even with no examples, the prompt that ends in {prompt.text[-60:]!r} does not fit {self.name}. "
+            "Lower model.longest_reply, or raise the server's context."
+        )
+
+    def _request(self, prompt: Prompt) -> Reply:
+        response = self.client.chat.completions.create(
+            model=self.name, messages=prompt.messages, temperature=0, max_tokens=self.longest_reply
+        )
+        choice, usage = response.choices[0], response.usage
+        text = choice.message.content or ""
+        return Reply(
+            text=text,
+            tokens_in=usage.prompt_tokens if usage else guess_tokens(prompt.text),
+            tokens_out=usage.completion_tokens if usage else guess_tokens(text),
+            was_cut=choice.finish_reason == "length",
+        )
+
+    def _failure(self, error: Exception) -> MetacompError:
+        """A server's message may quote the key."""
+        is_theirs = isinstance(error, self.openai.OpenAIError)
+        cause = " ".join(str(error).split()) if is_theirs else "its answer is not in the OpenAI protocol"
+        if key := os.environ.get(KEY_VARIABLE, "").strip():
+            cause = cause.replace(key, "...")
+        return MetacompError(
+            f"A request to {self.address} failed: {cause[:300].rstrip('.')}. Check model.address, model.name and "
+            f"{KEY_VARIABLE}, then repeat the command. The replies so far are kept."
+        )
