@@ -22,6 +22,7 @@ _NAMES_BY_MODULE = {
     "datamodules.targets.form": ["Form"],
     "datamodules.vocabulary": ["Vocabulary"],
     "experiments.commands.in_python": ["run_study", "train"],
+    "experiments.report.analyses": ["diagnose"],
     "experiments.results.loading": ["load_results"],
     "experiments.run.load": ["TrainedRun", "load_run"],
     "experiments.scoring.base": ["Measurement", "Metric", "PredictedSet"],

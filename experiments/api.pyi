@@ -19,6 +19,7 @@ from metacomp.datamodules.neighbours import find_neighbours as find_neighbours
 from metacomp.datamodules.targets.form import Form as Form
 from metacomp.datamodules.vocabulary import Vocabulary as Vocabulary
 from metacomp.experiments.commands.in_python import run_study as run_study, train as train
+from metacomp.experiments.report.analyses import diagnose as diagnose
 from metacomp.experiments.results.loading import load_results as load_results
 from metacomp.experiments.run.load import TrainedRun as TrainedRun, load_run as load_run
 from metacomp.experiments.scoring.base import Measurement as Measurement, Metric as Metric, PredictedSet as PredictedSet

@@ -4,9 +4,13 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from metacomp.core.trees import Tree
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.targets.trees import TreeFormat, target_tree
+
+Compound = tuple[str, str] | tuple[str, str, str] | tuple[str, tuple[str, str]]
+"""A node with a child, with two neighbouring children, or with a child and its child."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +43,11 @@ def compounds(example: Example, trees: TreeFormat | None) -> Iterator[Hashable]:
                 for start in range(len(words) - length + 1):
                     yield side, words[start : start + length]
         return
-    for node in target_tree(example, trees).nodes():
+    yield from tree_compounds(target_tree(example, trees))
+
+
+def tree_compounds(tree: Tree) -> Iterator[Compound]:
+    for node in tree.nodes():
         for child in node.children:
             yield node.label, child.label
         for left, right in pairwise(node.children):

@@ -72,7 +72,7 @@ def run(arguments: Arguments) -> None:
         with_exact_match,
     )
     from metacomp.experiments.store.folder import RunFolder, predictions_table
-    from metacomp.experiments.store.sql_database import database_of
+    from metacomp.experiments.store.stored_data import database_of
     from metacomp.experiments.store.trained_on import TrainedOn
 
     trained, folder = settings.load(), RunFolder(settings.run)

@@ -5,6 +5,8 @@ Reads the run folders of a study or a sweep. Writes index.html, tables (Markdown
   runs        a folder, searched at any depth, or a list such as [a,b]
   output_dir  default: report, inside the (first) folder
   baseline    the method to test the others against (default: a study's first, or a sweep's plainest)
+  pair        [A,B]: the two methods to compare by case and by example (default: the baseline and the best other)
+  data_dir    where the benchmarks are, to read train again for the tables of why methods fail
   set         the evaluation set for tests and figures (default: gen, else test)
   metric      default: the runs' first. One that they were not scored with is computed from their predictions.
               Set it up with metric.NAME.KEY=VALUE. For your own, add --config-dir.

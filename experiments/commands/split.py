@@ -22,7 +22,7 @@ All print its atom and compound divergence beside a random split's.
 
 import json
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -34,6 +34,7 @@ from metacomp.datamodules.formats.layout import Column
 from metacomp.datamodules.formats.readers import FileLayout, Paths
 from metacomp.datamodules.formats.writers import write_new
 from metacomp.datamodules.segmenters import SEGMENTERS, Columns, ColumnTokenising
+from metacomp.datamodules.splits.novelty import KINDS, Familiar
 from metacomp.datamodules.splits.parts import CutExample
 from metacomp.datamodules.splits.splitter import Splitter
 from metacomp.datamodules.splits.templates import GivenTemplates
@@ -94,7 +95,7 @@ def run(arguments: Arguments) -> None:
     if settings.output_dir:
         write_new(files)
         log.info("Wrote train.tsv, dev.tsv and test.tsv in %s.", settings.output_dir)
-    _show(sets["train"], rows, settings)
+    _show(sets["train"], rows, _count_novelty(sets, trees), settings)
 
 
 def _in_tokens(examples: Sequence[Example], settings: Split) -> list[Example]:
@@ -152,9 +153,21 @@ def _measure(
     return rows
 
 
-def _show(train: Sequence[Example], rows: Mapping[str, Mapping[str, float]], settings: Split) -> None:
+def _count_novelty(sets: Mapping[str, Sequence[Example]], trees: TreeFormat | None) -> dict[str, Counter[str]]:
+    familiar = Familiar(sets["train"], trees)
+    held_out = {name: examples for name, examples in sets.items() if name != "train"}
+    kinds = {example: familiar.novelty(example).kinds for example in set().union(*held_out.values())}
+    return {
+        name: Counter(kind for example in examples for kind in kinds[example]) for name, examples in held_out.items()
+    }
+
+
+def _show(
+    train: Sequence[Example], rows: Mapping[str, Mapping[str, float]], new: Mapping[str, Counter[str]], settings: Split
+) -> None:
     if settings.format == "json":
-        print(json.dumps(rows, indent=2))
+        of_sets = {name: {"new": {kind: counts[kind] for kind in KINDS}} for name, counts in new.items()}
+        print(json.dumps({name: {**row, **of_sets.get(name, {})} for name, row in rows.items()}, indent=2))
         return
     cells = [["train", f"{len(train):,}", "", "", ""]]
     for name, row in rows.items():
@@ -162,3 +175,7 @@ def _show(train: Sequence[Example], rows: Mapping[str, Mapping[str, float]], set
         label = "a random test set" if name == "random" else name
         cells.append([label, f"{row['examples']:,}", f"{row['atom']:.3f}", f"{row['compound']:.3f}", shared])
     print_table(["Set", "Examples", "Atom divergence", "Compound divergence", "Targets in train"], cells)
+    print_table(
+        ["Examples in which this is new", *new],
+        [[kind, *(f"{counts[kind]:,}" for counts in new.values())] for kind in KINDS],
+    )

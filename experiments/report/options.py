@@ -16,3 +16,9 @@ class ReportOptions(Settings):
     metric: str | None = None
     spread: Spread | None = None
     gain: PositiveFloat | None = None
+    pair: tuple[str, str] | None = None
+    data_dir: Path | None = None
+
+    @property
+    def roots(self) -> list[Path]:
+        return (self.runs if isinstance(self.runs, list) else [self.runs]) or [Path()]

@@ -1,20 +1,41 @@
-  // A word has a space on either side, so that a search finds whole words only.
-  const spaced = text => ` ${text.normalize().toLowerCase().trim().split(/\s+/).join(" ")} `;
+  const plain = text => text.normalize().toLowerCase().replace(/\s/g, " ");
+  const found = CSS.highlights ? new Highlight() : new Set();
+  CSS.highlights?.set("found", found);
+
+  // A match may run through several of a field's text nodes.
+  function* matches(field, wanted) {
+    const nodes = [], walker = document.createTreeWalker(field, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) nodes.push(walker.currentNode);
+    const place = offset => {
+      for (const node of nodes) {
+        if (offset <= node.length) return [node, offset];
+        offset -= node.length;
+      }
+      return [nodes.at(-1), nodes.at(-1).length];
+    };
+    const text = plain(field.textContent);
+    for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length)) {
+      const [startContainer, startOffset] = place(at), [endContainer, endOffset] = place(at + wanted.length);
+      yield new StaticRange({ startContainer, startOffset, endContainer, endOffset });
+    }
+  }
 
   for (const form of document.forms) {
-    const items = [...form.closest("section").querySelectorAll(".errors li")].map(item => {
-      const fields = [...item.querySelectorAll("[data-field]")].map(each => [each.dataset.field, spaced(each.textContent)]);
-      return { item, fields };
-    });
+    const items = [...form.closest("section").querySelectorAll(".errors li")];
     const { query, field, method, count } = form.elements;
+    let marked = [];
     const update = () => {
-      const wanted = [...query.value.replace(/[“”]/g, '"').matchAll(/"([^"]*[^"\s][^"]*)"|\S+/g)].map(match => spaced(match[1] ?? match[0]));
-      for (const { item, fields } of items) {
-        const texts = fields.filter(([name]) => !field.value || name === field.value).map(([, text]) => text);
-        const hasWords = wanted.every(words => texts.some(text => text.includes(words)));
-        item.hidden = !hasWords || (method.value !== "" && item.dataset.method !== method.value);
+      const wanted = [...query.value.replace(/[“”]/g, '"').matchAll(/"([^"]*[^"\s][^"]*)"|\S+/g)].map(match => plain(match[1] ?? match[0]));
+      for (const range of marked) found.delete(range);
+      marked = [];
+      for (const item of items) {
+        const fields = [...item.querySelectorAll(field.value ? `[data-field=${field.value}]` : "[data-field]")];
+        const ranges = wanted.map(text => fields.flatMap(each => [...matches(each, text)]));
+        item.hidden = ranges.some(each => !each.length) || (method.value !== "" && item.dataset.method !== method.value);
+        if (!item.hidden) marked.push(...ranges.flat());
       }
-      count.value = `${items.filter(({ item }) => !item.hidden).length} shown`;
+      for (const range of marked) found.add(range);
+      count.value = `${items.filter(item => !item.hidden).length} shown`;
     };
     form.addEventListener("input", update);
     form.addEventListener("submit", event => event.preventDefault());
@@ -22,11 +43,30 @@
     addEventListener("pageshow", () => setTimeout(update));
   }
 
-  // On a narrow screen, start with the deciding column in view.
-  for (const head of document.querySelectorAll("th.deciding")) {
-    const box = head.closest(".scroll");
-    box.scrollLeft = head.getBoundingClientRect().right - box.getBoundingClientRect().right;
+  // Part of a number would be misread, so a column that is cut at either side shows none.
+  for (const box of document.querySelectorAll(".scroll")) {
+    const [first, ...heads] = box.querySelector("tr").cells, rows = box.querySelector("tbody").rows;
+    const hideCutColumns = () => {
+      const left = first.getBoundingClientRect().right, right = box.getBoundingClientRect().left + box.clientWidth;
+      for (const head of heads.filter(each => each.matches(".number"))) {
+        const edges = head.getBoundingClientRect(), isCut = edges.left < left - 4 || edges.right > right + 4;
+        for (const row of rows) row.cells[head.cellIndex].classList.toggle("cut", isCut);
+      }
+      box.previousElementSibling.hidden = box.scrollWidth <= box.clientWidth + 1;
+    };
+    box.addEventListener("scroll", hideCutColumns);
+    new ResizeObserver(hideCutColumns).observe(box);
   }
+
+  // A link opens the folds around its target, and closes the contents.
+  const openTarget = () => {
+    const target = document.getElementById(location.hash.slice(1));
+    for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+    document.querySelector("nav details").open = false;
+    target?.scrollIntoView();
+  };
+  for (const link of document.querySelectorAll("a[href^='#']")) link.addEventListener("click", () => setTimeout(openTarget));
+  openTarget();
 
   for (const button of document.querySelectorAll("th button")) {
     const head = button.closest("th"), body = head.closest("table").tBodies[0];

@@ -3,7 +3,8 @@
 import base64
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,19 +15,20 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, write_text
 from metacomp.experiments.config.metrics import MetricChoices
 from metacomp.experiments.console import print_table, results
+from metacomp.experiments.report.analyses import find_analyses
 from metacomp.experiments.report.figures.saving import Picture, font_warnings, save_figures
 from metacomp.experiments.report.options import ReportOptions
+from metacomp.experiments.report.tables.failures import disagreement_table, failure_tables
 from metacomp.experiments.report.tables.overview import overview
 from metacomp.experiments.report.tables.scores import tables_of
 from metacomp.experiments.report.tables.table import Table
 from metacomp.experiments.results.analysis import Analysis
 from metacomp.experiments.results.caveats import caveats
-from metacomp.experiments.results.choosing import best_run, choose_baselines, choose_sets
-from metacomp.experiments.results.combining import by_data, combined
+from metacomp.experiments.results.choosing import best_run
+from metacomp.experiments.results.diagnosis import Diagnoser
+from metacomp.experiments.results.disagreements import named_pair, usual_pair
 from metacomp.experiments.results.fairness import doubtful_choices, unfairness
-from metacomp.experiments.results.finding import find_comparisons
 from metacomp.experiments.results.mistakes import Mistake, mistakes
-from metacomp.experiments.results.rescoring import add_metric
 from metacomp.experiments.results.values import number, show
 from metacomp.experiments.results.verdict import verdict
 
@@ -46,19 +48,8 @@ class Report:
 
 
 def write_report(options: ReportOptions, metric_choices: MetricChoices | None = None) -> Report:
-    roots = options.runs if isinstance(options.runs, list) else [options.runs]
-    comparisons = find_comparisons(roots or [Path()])
-    if options.metric:
-        for comparison in comparisons:
-            add_metric(comparison, options.metric, metric_choices or MetricChoices())
-    on_each_data = [parts[0] if len(parts) == 1 else combined(parts) for parts in by_data(comparisons)]
-    wholes = [each for each in on_each_data if each not in comparisons]
-    shown = [*wholes, *comparisons]
-    choose_baselines(shown, options.baseline)
-    analyses = {
-        each: Analysis(each, on, options.metric, options.spread, options.gain)
-        for each, on in zip(shown, choose_sets(shown, options.set), strict=True)
-    }
+    comparisons, on_each_data, analyses = find_analyses(options, metric_choices)
+    wholes, shown, roots = [each for each in on_each_data if each not in comparisons], list(analyses), options.roots
     folder = options.output_dir or roots[0] / "report"
     _check_replaceable(folder)
     report = Report(complete=all(comparison.complete for comparison in comparisons))
@@ -71,11 +62,14 @@ def write_report(options: ReportOptions, metric_choices: MetricChoices | None = 
     numbers |= {each: str(place) for place, each in enumerate(comparisons, 1)}
     prefixes = [re.sub(r"\W+", "_", f"{numbers[each]}_{each.name[:60]}_") if len(shown) > 1 else "" for each in shown]
     pictures = save_figures(list(analyses.values()), prefixes, folder / "figures")
-    sections = []
+    sections, diagnoser = [], Diagnoser(options.data_dir)
     for analysis, prefix, its_pictures in zip(analyses.values(), prefixes, pictures, strict=True):
         if prefix:
             results.print(f"== {analysis.comparison.name} ==\n")
-        sections.append(_write_section(analysis, its_pictures, folder, prefix, report))
+        tables, not_diagnosed = _tables(analysis, options, diagnoser)
+        sections.append(
+            _write_section(analysis, tables, its_pictures, folder, prefix, report) | {"not_diagnosed": not_diagnosed}
+        )
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -87,6 +81,33 @@ def write_report(options: ReportOptions, metric_choices: MetricChoices | None = 
     write_text(folder / "index.html", environment.get_template("page.html").render(sections=sections, overview=across))
     results.print(f"The report is {folder / 'index.html'}, with tables/ and figures/ beside it.")
     return report
+
+
+def _tables(analysis: Analysis, options: ReportOptions, diagnoser: Diagnoser) -> tuple[list[Table], str]:
+    """Also why some are missing, if they are."""
+    named, cause = named_pair(analysis.comparison, options.pair), ""
+    tables = list(tables_of(analysis, named))
+    try:
+        with _quietly():
+            tables += failure_tables(diagnoser.diagnose(analysis))
+    except MetacompError as error:
+        cause = f"The tables of why methods fail are left out, as they need train and the predictions: {error}"
+        log.info("%s", cause)
+    if pair := named or usual_pair(analysis):
+        tables.append(disagreement_table(analysis, *pair))
+    return tables, cause
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The run has said already how its files are read."""
+    reading = logging.getLogger("metacomp.datamodules")
+    level = reading.level
+    reading.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        reading.setLevel(level)
 
 
 def _check_replaceable(folder: Path) -> None:
@@ -106,9 +127,9 @@ def _write_table(table: Table, folder: Path, prefix: str, scope: str, spread: st
 
 
 def _write_section(
-    analysis: Analysis, pictures: list[Picture], folder: Path, prefix: str, report: Report
+    analysis: Analysis, tables: list[Table], pictures: list[Picture], folder: Path, prefix: str, report: Report
 ) -> dict[str, Any]:
-    comparison, tables = analysis.comparison, list(tables_of(analysis))
+    comparison = analysis.comparison
     sample, wrong, caption = mistakes(analysis)
     errors = Table("errors", "Errors", caption, [name.title() for name in Mistake._fields], wrong)
     scope = re.sub("[^A-Za-z0-9]+", "-", f"{comparison.name[:40]} {comparison.mark[:6]}") + ":"
@@ -117,7 +138,7 @@ def _write_section(
     write_text(folder / "tables" / f"{prefix}errors.csv", errors.csv())
     report.pictures |= {prefix + picture.name: picture.png for picture in pictures}
 
-    outcome = verdict(analysis)
+    outcome, leaders = verdict(analysis), analysis.leaders(analysis.set)
     all_caveats = [*unfairness(analysis), *caveats(comparison), *doubtful_choices(analysis), *font_warnings(pictures)]
     for caveat in all_caveats:
         log.warning("%s", caveat)
@@ -128,6 +149,9 @@ def _write_section(
         "name": comparison.name,
         "prefix": prefix,
         "verdict": outcome,
+        "leaders": ", ".join(each.name for each in leaders),
+        "score": analysis.score(leaders[0], analysis.set, metric=analysis.metric) if leaders else None,
+        "measure": f"{analysis.unit()} on {analysis.set}",
         "setup": f"{_setup(analysis)} {best_run(analysis, folder) or ''}",
         "warnings": all_caveats,
         "tables": tables,

@@ -28,7 +28,7 @@ def combined(parts: Sequence[Comparison]) -> Comparison:
     for number, part in enumerate(parts, 1):
         origin = f"{part.name} {number}" if part_names.count(part.name) > 1 else part.name
         names = {each.name: f"{origin}: {each.name}" if uses[each.name] > 1 else each.name for each in part.methods}
-        whole.methods += [replace(method, name=names[method.name]) for method in part.methods]
+        whole.methods += [replace(method, name=names[method.name], own_name=method.name) for method in part.methods]
         whole.grids += [replace(grid, method=names[grid.method]) for grid in part.grids]
         whole.notes += [f"{origin}: {note}" for note in part.notes]
     return whole

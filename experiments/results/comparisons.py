@@ -56,6 +56,8 @@ class Group:
     expected: int
     duplicates: list[StoredRun] = field(default_factory=list)
     """Further folders for seeds that `runs` has. They are not counted."""
+    own_name: str | None = None
+    """The one in its own study, if `name` also says which study that is."""
 
     @property
     def finished(self) -> list[FinishedRun]:

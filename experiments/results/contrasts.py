@@ -26,6 +26,9 @@ class Contrast(NamedTuple):
     bootstrap_interval: Interval | None
     shared_seeds: int
     seeds_needed: int | None
+    tests: int
+    """How many the correction counts."""
+    fewest_seeds: int
 
     def cells(self) -> list[Cell]:
         welch_p, paired_p, bootstrap_p = (
@@ -40,9 +43,10 @@ def contrasts(analysis: Analysis, pairs: Sequence[tuple[Group, Group]], set_name
     decimals = analysis.metrics[analysis.metric].decimals
     scores = [(analysis.scores(method, set_name), analysis.scores(other, set_name)) for method, other in pairs]
     resampled = [_bootstrap(analysis, *pair, set_name) for pair in pairs]
-    by_welch = holm([welch(a, b) for a, b in scores])
-    by_pairs = holm([paired(a, b) for a, b in scores])
-    by_bootstrap = holm([each.p if each else None for each in resampled])
+    tests = sum(bool(a and b) for a, b in scores)  # A method with no score on this set is not tested.
+    by_welch = holm([welch(a, b) for a, b in scores], tests)
+    by_pairs = holm([paired(a, b) for a, b in scores], tests)
+    by_bootstrap = holm([each.p if each else None for each in resampled], tests)
     found = []
     for number, ((a, b), ends) in enumerate(zip(scores, resampled, strict=True)):
         interval = welch_interval(a, b)
@@ -55,7 +59,9 @@ def contrasts(analysis: Analysis, pairs: Sequence[tuple[Group, Group]], set_name
             by_bootstrap=by_bootstrap[number],
             bootstrap_interval=Interval(ends.low, ends.high, decimals) if ends else None,
             shared_seeds=len(a.keys() & b.keys()),
-            seeds_needed=seeds_needed(a, b, analysis.gain, LEVEL / len(pairs)),
+            seeds_needed=seeds_needed(a, b, analysis.gain, LEVEL / max(1, tests)),
+            tests=tests,
+            fewest_seeds=min(len(a), len(b)),
         )
         found.append(contrast)
     return found

@@ -25,8 +25,14 @@ def unfairness(analysis: Analysis) -> list[str]:
 
 
 def doubtful_choices(analysis: Analysis) -> list[str]:
-    of_tuning = [text for grid in analysis.comparison.grids for text in (*_ties(analysis, grid), *_edges(grid))]
-    return [*of_tuning, *_idle_inner_steps(analysis)]
+    idle = {
+        each.name: only_joint_warning(each.name, [run.folder for run in each.finished]) for each in _networks(analysis)
+    }
+    found = []
+    for grid in analysis.comparison.grids:
+        # A smaller inner step would only be nearer still to Joint, so the advice on that setting is the other's.
+        found += [*_ties(analysis, grid), *_edges(grid, "objective.inner_lr" if idle.get(grid.method) else None)]
+    return [*found, *filter(None, idle.values())]
 
 
 def _networks(analysis: Analysis) -> list[Group]:
@@ -114,12 +120,6 @@ def _least_gain(metric: MetricInfo, score: float) -> float:
     return min(0.01, max(errors / 5, 0.001))
 
 
-def _idle_inner_steps(analysis: Analysis) -> Iterator[str]:
-    for method in _networks(analysis):
-        if warning := only_joint_warning(method.name, [run.folder for run in method.finished]):
-            yield warning
-
-
 def _ties(analysis: Analysis, grid: Grid) -> Iterator[str]:
     metric = analysis.tuning_metric(grid)
     whole = [point for point in grid.points if len(point.finished) == point.expected]
@@ -133,9 +133,11 @@ def _ties(analysis: Analysis, grid: Grid) -> Iterator[str]:
             )
 
 
-def _edges(grid: Grid) -> Iterator[str]:
+def _edges(grid: Grid, passed_over: str | None) -> Iterator[str]:
     chosen: dict[str, Any] = next((each for each in grid.settings if describe(each) == grid.chosen), {})
     for key, value in chosen.items():
+        if key == passed_over:
+            continue
         tried = [each[key] for each in grid.settings]
         if key in grid.ranges:
             place = grid.ranges[key].place_of(value)

@@ -8,7 +8,7 @@ from metacomp.experiments.config.metrics import MetricChoices, build_metrics
 from metacomp.experiments.results.comparisons import Comparison, FinishedRun
 from metacomp.experiments.scoring.base import Metric, PredictedSet
 from metacomp.experiments.scoring.scores import RESERVED_NAMES, score_set
-from metacomp.experiments.store.sql_database import database_of
+from metacomp.experiments.store.stored_data import database_of
 
 
 def add_metric(comparison: Comparison, name: str, choices: MetricChoices) -> None:

@@ -78,12 +78,12 @@ def _varies(values: Collection[float]) -> bool:
     return max(values) - min(values) > 1e-9
 
 
-def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's correction. A test that is not defined still counts towards the number made."""
+def holm(p_values: Sequence[float | None], tests: int | None = None) -> list[float | None]:
+    """Holm's correction. By default, a test that is not defined still counts towards the number of `tests`."""
     corrected: list[float | None] = [None] * len(p_values)
     least = 0.0
     smallest_first = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
     for rank, (p, place) in enumerate(smallest_first):
-        least = max(least, min(1.0, p * (len(p_values) - rank)))
+        least = max(least, min(1.0, p * ((tests or len(p_values)) - rank)))
         corrected[place] = least
     return corrected

@@ -44,11 +44,11 @@ def show(cell: Cell) -> str:
         case PValue(value):
             return f"{value:.3f}" if value >= 0.001 else "< 0.001"
         case Difference(value, decimals):
-            return f"{value:+.{decimals}f}"
+            return f"{value:+z.{decimals}f}"
         case Count(value):
             return f"{value:,}"
         case Interval(low, high, decimals):
-            return f"{low:+.{decimals}f} to {high:+.{decimals}f}"
+            return f"{low:+z.{decimals}f} to {high:+z.{decimals}f}"
         case float():
             return f"{cell:.1f}"
     return str(cell)

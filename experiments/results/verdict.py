@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from metacomp.experiments.results.analysis import UNSEEN, Analysis
-from metacomp.experiments.results.caveats import runs_are_unlike
+from metacomp.experiments.results.caveats import FEWEST_SEEDS, runs_are_unlike
 from metacomp.experiments.results.contrasts import Contrast, against_baseline, all_pairs
 from metacomp.experiments.results.fairness import unfairness
 from metacomp.experiments.results.statistics import LEVEL
@@ -48,7 +48,8 @@ def _standing(analysis: Analysis, set_name: str, title: str) -> str:
     if len(analysis.ranked(set_name)) == 1:
         return f"{leaders[0].name} scores {score} on {title}"
     if len(leaders) > 1:
-        return f"{' and '.join(each.name for each in leaders)} share the lead on {title} with {score}"
+        *others, last = (each.name for each in leaders)
+        return f"{', '.join(others)} and {last} share the lead on {title} with {score}"
     return f"{leaders[0].name} leads on {title} with {score}"
 
 
@@ -66,15 +67,18 @@ def _lead(analysis: Analysis, set_name: str, title: str) -> str:
     text += f". The lead over the baseline, {baseline.name}, {_judgement(tests[leader])}"
     if len(leaders) == 1 and second is not baseline and len(leader.finished) > 1:
         [closest] = [each for each in all_pairs(analysis, set_name) if {each.method, each.other} == {leader, second}]
-        text += f" The lead over the next best, {second.name}, {_judgement(closest, ' corrected for all pairs')}"
+        text += f" The lead over the next best, {second.name}, {_judgement(closest, 'pairs')}"
     return text
 
 
-def _judgement(contrast: Contrast, correction: str = "") -> str:
+def _judgement(contrast: Contrast, family: str = "methods") -> str:
     if contrast.difference is None:
         return "is not known, as that has no score on this set."
     size = f"is {abs(contrast.difference.value):.{contrast.difference.decimals}f}"
     if contrast.by_welch is None:
         return f"{size}, which cannot be tested: Welch's t-test needs two runs of each, and some spread."
+    if contrast.fewest_seeds < FEWEST_SEEDS:
+        return f"{size}, and two seeds are too few to say whether that is chance."
+    correction = f", corrected for {contrast.tests} {family}" if contrast.tests > 1 else ""
     outcome, p = "significant" if contrast.by_welch < LEVEL else "not significant", show(PValue(contrast.by_welch))
     return f"{size}, which is {outcome} (Welch's t-test{correction}, p {p if p.startswith('<') else f'= {p}'})."

@@ -43,10 +43,8 @@ def curve_plots(analysis: Analysis) -> Iterator[Plot]:
                 axes.set_ylabel(f"{metric.unit} on {monitor}")
                 keep_on_scale(axes.yaxis, metric)
             else:
-                axes.set(ylabel="Training loss", yscale="log")
-                axes.yaxis.set(
-                    major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter()
-                )
+                axes.set_ylabel("Training loss")
+                _logarithmic_if_wide(axes)
 
     def plot(name: str, caption: str, units: list[str]) -> Plot:
         figure = Figure((WIDTH, 0.6 + 2.3 * len(units)))
@@ -59,6 +57,15 @@ def curve_plots(analysis: Analysis) -> Iterator[Plot]:
     if any(_cost_of_a_step(method, "examples") for method in analysis.methods):
         caption = f"The same curves against the examples seen and the forward passes made: {SHADING}."
         yield plot("curves_by_cost", caption, ["examples", "passes"])
+
+
+def _logarithmic_if_wide(axes: Axes) -> None:
+    """A narrow logarithmic axis, or one of very many powers of ten, would get no numbers."""
+    lowest, highest = axes.yaxis.get_data_interval()
+    if highest > 10 * max(lowest, 0) and highest > 0:
+        axes.set_yscale("log")
+        subs = (1, 3) if highest < 1_000 * lowest else (1,)
+        axes.yaxis.set(major_locator=LogLocator(subs=subs), major_formatter="{x:g}", minor_formatter=NullFormatter())
 
 
 def _cost_of_a_step(method: Group, unit: str) -> float | None:

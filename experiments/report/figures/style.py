@@ -1,5 +1,6 @@
 """What the report's figures share: their style, fonts, legend and scales."""
 
+import math
 import textwrap
 from typing import Any, NamedTuple
 
@@ -13,6 +14,21 @@ from metacomp.experiments.scoring.base import MetricInfo
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The baseline is grey.
 COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# More methods than that get these. Markers then tell apart what the eye cannot.
+MORE_COLOURS = (
+    "#882255",
+    "#999933",
+    "#332288",
+    "#44AA99",
+    "#AA4499",
+    "#8C510A",
+    "#EE99AA",
+    "#117733",
+    "#BBBBBB",
+    "#E6194B",
+)
+LEGEND_LINE = 0.2
+"""Inches."""
 MARKERS = "osD^vP*"
 STYLE: Any = {
     "text.parse_math": False,  # A $ in the data is just a dollar.
@@ -55,7 +71,8 @@ def style_with_fonts() -> Any:
 
 def style_of(number: int) -> dict[str, Any]:
     """The colour and marker of the method with this number."""
-    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
+    colours = COLOURS + MORE_COLOURS
+    return {"color": colours[number % len(colours)], "marker": MARKERS[number % len(MARKERS)]}
 
 
 def wrap(label: str) -> str:
@@ -66,6 +83,8 @@ def legend(figure: Figure, analysis: Analysis) -> None:
     names = [wrap(method.name) for method in analysis.methods]
     column_width = 8 + max(map(len, names))  # In characters, with room for the marker. About 90 fit on a line.
     columns = max(1, min(len(names), 90 // column_width))
+    lines = sum(name.count("\n") + 1 for name in names) / columns
+    figure.set_figheight(figure.get_figheight() + LEGEND_LINE * math.ceil(lines - 1))  # Or it would cover the axes.
     drawn = figure.legend(
         [Line2D([], [], **style_of(number)) for number in range(len(names))],
         ["method"] * len(names),  # Set below, as Matplotlib would hide a name that starts with an underscore.

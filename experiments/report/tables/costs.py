@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from operator import attrgetter
 from statistics import fmean
+from typing import Any
 
+from metacomp.experiments.config.keys import Config, flatten, without
 from metacomp.experiments.report.tables.table import Table
 from metacomp.experiments.results.analysis import Analysis
 from metacomp.experiments.results.comparisons import FinishedRun, Group, mean_cost
@@ -29,6 +31,15 @@ def _minutes(runs: Iterable[FinishedRun]) -> float:
 
 def _count(value: float | None) -> Count | None:
     return Count(round(value)) if value else None
+
+
+def _settings(config: Config, others: Sequence[Config]) -> dict[str, Any]:
+    """Its choices, its rate and batch, and what sets it apart. Which sets were scored is no part of a method."""
+    batch = "batch.tokens" if config["batch"]["tokens"] else "batch.size"
+    always = (
+        {key: flatten(config)[key] for key in ("optimizer.lr", batch)} if "optimizer" not in config["unused"] else {}
+    )
+    return without(method_choices(config) | always | differing_settings(config, others), ["evaluation.sets"])
 
 
 def _further_counts(runs: Collection[FinishedRun]) -> dict[str, Callable[[Result], int | None]]:
@@ -61,7 +72,7 @@ def cost_table(analysis: Analysis) -> Table:
         chosen = next((each for each in grid.settings if describe(each) == grid.chosen), {}) if grid else {}
         return [
             method.name,
-            describe(method_choices(config) | differing_settings(config, configs) | chosen),
+            describe(_settings(config, configs) | chosen),
             *(_count(fmean(getattr(run.result, key) for run in runs)) for key in ("parameters", "steps")),
             *(_count(mean_cost(method, unit)) for unit in ("examples", "passes")),
             _minutes(runs) / len(runs),

@@ -1,19 +1,26 @@
 """The table of methods by datasets."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from metacomp.experiments.config.keys import without
 from metacomp.experiments.report.tables.table import Table
 from metacomp.experiments.results.analysis import Analysis
-from metacomp.experiments.results.labels import METHOD_GROUPS, differing_choices, label
+from metacomp.experiments.results.comparisons import Group
+from metacomp.experiments.results.labels import METHOD_GROUPS, differing_choices, label, method_choices
 from metacomp.experiments.results.statistics import SPREADS
 from metacomp.experiments.results.values import Cell
+from metacomp.experiments.store.manifest import describe
 
 
 def overview(analyses: Sequence[Analysis]) -> Table:
-    """A column for each analysis, and a row for each name of a method."""
+    """A column for each analysis, and a row for each method. But a list, if such a grid would mislead."""
     columns = [dict(zip(_row_names(each, analyses), each.methods, strict=True)) for each in analyses]
     names = list(dict.fromkeys(name for column in columns for name in column))
+    is_sparse = 2 * sum(map(len, columns)) < len(names) * len(columns)
+    has_namesakes = any(method.own_name not in (None, method.name) for each in analyses for method in each.methods)
+    if is_sparse or has_namesakes or _has_two_names(columns):
+        return _as_list(analyses)
     rows: list[list[Cell]] = [[name] for name in names]
     best = set()
     for place, (analysis, column) in enumerate(zip(analyses, columns, strict=True), 1):
@@ -39,6 +46,35 @@ def overview(analyses: Sequence[Analysis]) -> Table:
         rows,
         best=best,
         gaps="the method has no finished run on this data",
+    )
+
+
+def _has_two_names(columns: Sequence[Mapping[str, Group]]) -> bool:
+    """Whether one method is named in one way on some data, and in another way on other data."""
+    names_of = defaultdict(set)
+    for column in columns:
+        for name, method in column.items():
+            if method.finished:
+                choices = without(method_choices(method.finished[0].config), ["model"])
+                names_of[describe(choices) or name].add(name)
+    return any(len(names) > 1 and not any(names <= column.keys() for column in columns) for names in names_of.values())
+
+
+def _as_list(analyses: Sequence[Analysis]) -> Table:
+    rows: list[list[Cell]] = []
+    best = set()
+    for analysis in analyses:
+        data, leaders = f"{analysis.task} {analysis.set}", analysis.leaders(analysis.set)
+        unit = f"{analysis.unit()}, ± the {SPREADS[analysis.spread]}"
+        for method in analysis.ranked(analysis.set):
+            best |= {(len(rows), 3)} if method in leaders else set()
+            rows.append([data, method.name, unit, analysis.score(method, analysis.set, metric=analysis.metric)])
+    caption = "The mean over seeds, with each dataset's best method first."
+    for analysis in analyses:
+        if analysis.leak.seen:
+            caption += f" {analysis.leak.seen:,} of the sources of {analysis.task} {analysis.set} were trained on."
+    return Table(
+        "overview", "Methods by datasets", caption, ["Data", "Method", "Measure", "Score"], rows, left=3, best=best
     )
 
 

@@ -16,7 +16,7 @@ from metacomp.experiments.scoring.execution import target_faults
 from metacomp.experiments.scoring.scores import EXACT_MATCH, SUBSET_TITLES
 
 
-def tables_of(analysis: Analysis) -> Iterator[Table]:
+def tables_of(analysis: Analysis, pair: tuple[Group, Group] | None = None) -> Iterator[Table]:
     yield _results(analysis)
     if len(analysis.methods) > 1:
         yield significance_table(analysis)
@@ -26,7 +26,7 @@ def tables_of(analysis: Analysis) -> Iterator[Table]:
     if subsets := _subsets(analysis):
         yield subsets
     if analysis.cases:
-        yield _cases(analysis)
+        yield _cases(analysis, pair)
     if analysis.comparison.grids:
         yield _tuning(analysis)
 
@@ -95,25 +95,23 @@ def _subsets(analysis: Analysis) -> Table | None:
     return Table("subsets", "Parsed and augmented sources", caption, header, rows, left=2) if rows else None
 
 
-def _cases(analysis: Analysis) -> Table:
+def _cases(analysis: Analysis, pair: tuple[Group, Group] | None) -> Table:
+    pairs = [pair] if pair else [(analysis.methods[0], method) for method in analysis.methods[1:]]
     has_kinds = any(analysis.cases.values())
 
     def row(label: str, kind: str, *within: str) -> list[Cell]:
-        scores = [
-            analysis.score(method, analysis.set, *within, metric=analysis.case_metric) for method in analysis.methods
-        ]
-        base, *others = scores
-        differences = [Difference(each.mean - base.mean, each.decimals) if each and base else None for each in others]
-        return [*([label, kind] if has_kinds else [label]), *scores, *differences]
+        scores = {
+            each: analysis.score(each, analysis.set, *within, metric=analysis.case_metric) for each in analysis.methods
+        }
+        compared = [(scores[first], scores[second]) for first, second in pairs]
+        differences = [Difference(b.mean - a.mean, b.decimals) if a and b else None for a, b in compared]
+        return [*([label, kind] if has_kinds else [label]), *scores.values(), *differences]
 
     rows = [row(f"all {kind}", kind, "groups", kind) for kind in analysis.sets[analysis.set].get("groups", {})]
     rows += [row(case or "(no case)", kind, "cases", case) for case, kind in analysis.cases.items()]
     labels = ["Case", "Kind"] if has_kinds else ["Case"]
-    baseline, *methods = (method.name for method in analysis.methods)
-    header = [*labels, baseline, *methods, *(f"Difference: {name}" for name in methods)]
+    header = [*labels, *(method.name for method in analysis.methods), *(f"{b.name} less {a.name}" for a, b in pairs)]
     caption = _caption(analysis, analysis.case_metric, f" on {analysis.set}")
-    if methods:
-        caption += f" A difference is that method less {baseline}."
     return Table("cases", "By case", caption, header, rows, len(labels))
 
 

@@ -42,7 +42,15 @@ def significance_table(analysis: Analysis) -> Table:
         for each in against_baseline(analysis, name)
     ]
     subject = f"against {analysis.methods[0].name}. {DECIDES}"
-    return _table(analysis, "significance", "Significance", "Set", subject, len(analysis.methods) - 1, rows)
+    return _table(
+        analysis,
+        "significance",
+        "Significance",
+        "Set",
+        subject,
+        against_baseline(analysis, analysis.set)[0].tests,
+        rows,
+    )
 
 
 def pairs_table(analysis: Analysis) -> Table:
@@ -50,4 +58,7 @@ def pairs_table(analysis: Analysis) -> Table:
         [each.method.name, each.other.name, *each.cells()] for each in all_pairs(analysis, analysis.set)
     ]
     subject = f"on {analysis.set}. Against the baseline, the table above decides, which corrects for fewer comparisons"
-    return replace(_table(analysis, "pairs", "Every pair", "Against", subject, len(rows), rows), deciding=None)
+    return replace(
+        _table(analysis, "pairs", "Every pair", "Against", subject, all_pairs(analysis, analysis.set)[0].tests, rows),
+        deciding=None,
+    )

@@ -6,24 +6,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from metacomp.experiments.report.tables.latex import latex
 from metacomp.experiments.results.values import Cell, Interval, Score, show
-
-LONGEST_UNWRAPPED = 40
-
-LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "\n": " ",
-}
 
 
 @dataclass(frozen=True)
@@ -42,6 +26,17 @@ class Table:
     """The row and column of each best score."""
     gaps: str = "no finished run has this score"
     """What `n/a` means here."""
+    most_shown: int | None = None
+    """Only the CSV file has the later rows."""
+
+    @property
+    def shown_rows(self) -> Sequence[Sequence[Cell]]:
+        return self.rows[: self.most_shown]
+
+    @property
+    def full_caption(self) -> str:
+        rest = f" These are the first {self.most_shown}; the CSV file has all {len(self.rows):,}."
+        return self.caption + (rest if len(self.shown_rows) < len(self.rows) else "")
 
     @property
     def has_gaps(self) -> bool:
@@ -49,7 +44,7 @@ class Table:
 
     def plain(self) -> list[list[str]]:
         """The header and then the rows, all as text."""
-        rows = [[show(cell) for cell in row] for row in self.rows]
+        rows = [[show(cell) for cell in row] for row in self.shown_rows]
         return [list(self.header), *rows]
 
     def markdown(self) -> str:
@@ -61,43 +56,20 @@ class Table:
 
         header, *rows = [line(map(escape, row)) for row in self.plain()]
         rule = line("---" if column < self.left else "--:" for column in range(len(self.header)))
-        lines = [header, rule, *rows, "", escape(self.caption)]
+        lines = [header, rule, *rows, "", escape(self.full_caption)]
         return "\n".join(lines) + "\n"
 
     def latex(self, scope: str = "") -> str:
         """`scope` goes into the label, so that the tables of several reports can stand in one document."""
-
-        def escape(text: str) -> str:
-            return text.translate(str.maketrans(LATEX))
-
-        def line(cells: Iterable[str]) -> str:
-            return "    " + " & ".join(map(escape, cells)) + r" \\"
-
-        header, *rows = [line(row) for row in self.plain()]
-        widths = [max(len(row[column]) for row in self.plain()) for column in range(self.left)]
-        alignment = "".join("l" if width <= LONGEST_UNWRAPPED else "p{5cm}" for width in widths)
-        alignment += "r" * (len(self.header) - self.left)
-        lines = [
-            r"% Needs \usepackage{booktabs}, and for text beyond Latin letters XeLaTeX with a font that has it.",
-            r"\begin{table}",
-            r"  \centering",
-            r"  \providecommand{\resizebox}[3]{#3} % With graphicx, a table that is too wide shrinks to fit.",
-            r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            r"  \begin{tabular}{" + alignment + "}",
-            r"    \toprule",
-            header,
-            r"    \midrule",
-            *rows,
-            r"    \bottomrule",
-            r"  \end{tabular}}",
-            r"  \caption{" + escape(self.caption) + "}",
-            r"  \label{tab:" + scope + self.name + "}",
-            r"\end{table}",
-        ]
-        return "\n".join(lines) + "\n"
+        return latex(self.plain(), self.left, self.best, self.full_caption, f"tab:{scope}{self.name}")
 
     def csv(self, spread: str = "spread") -> str:
-        """Numbers are not rounded. A score takes two columns, for its mean and spread, and an interval for its ends."""
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_as_plain_text, row) for row in self.values(spread))
+        return text.getvalue()
+
+    def values(self, spread: str = "spread") -> list[list[object]]:
+        """The header and the rows, unrounded. A score and an interval each take two columns."""
         header: list[object] = []
         takes_two = []
         for column, title in enumerate(self.header):
@@ -118,11 +90,7 @@ class Table:
                     flat += [value, None] if is_double else [value]
             return flat
 
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        for row in [header, *map(values, self.rows)]:
-            writer.writerow(map(_as_plain_text, row))
-        return text.getvalue()
+        return [header, *map(values, self.rows)]
 
 
 def _as_plain_text(cell: object) -> object:

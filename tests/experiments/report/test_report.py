@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 from made_up_runs import CASES, RIGHT, SCRIPT, rows, write_run
@@ -16,8 +17,9 @@ from support import ROOT
 from metacomp.core.files import write_json
 from metacomp.experiments.cli import main
 from metacomp.experiments.config.composing import resolve
+from metacomp.experiments.report.figures.curves import curve_plots
 from metacomp.experiments.report.figures.scores import plots
-from metacomp.experiments.report.figures.style import Plot
+from metacomp.experiments.report.figures.style import Plot, style_with_fonts
 from metacomp.experiments.report.tables.table import Table
 from metacomp.experiments.results.analysis import Analysis
 from metacomp.experiments.results.finding import find_comparisons
@@ -105,6 +107,7 @@ def test_published_figures_need_the_papers_settings():
 def test_text_stays_text_in_latex_markdown_and_csv():
     table = Table("t", "", "100%", ["a_b"], [[r"\input{x} & <b>|"], ["=1+1"], [-1.5]])
     assert r"\textbackslash{}input\{x\} \& \textless{}b\textgreater{}\textbar{} \\" in table.latex()
+    assert r"\textbf{1.0}" in Table("t", "", "", ["a", "b"], [["x", 1.0]], best={(0, 1)}).latex()
     assert r"\caption{100\%}" in table.latex()
     assert r"| \\input{x} \& \<b\>\| |" in table.markdown()
     assert table.csv().splitlines()[2:] == ["'=1+1", "-1.5"]
@@ -179,7 +182,9 @@ def test_the_verdict_and_the_new_columns(report):
     assert float(maml["Bootstrap interval low"]) < 100 * 17 / 36 < float(maml["Bootstrap interval high"])
     pairs = {(row["Method"], row["Against"]): float(row["Difference"]) for row in rows(report, "pairs")}
     assert pairs["objective=maml", "objective=joint"] == pytest.approx(100 * 11 / 36)
-    assert float(rows(report, "cases")[2]["Difference: objective=maml"]) == pytest.approx(100 * (11 - 5) / 12)
+    assert float(rows(report, "cases")[2]["objective=maml less objective=supervised"]) == pytest.approx(
+        100 * (11 - 5) / 12
+    )
     costs = [(row["Examples"], row["Passes"]) for row in rows(report, "costs")]
     assert costs == [("256", "768"), ("512", "1536"), ("512", "3072")]  # Two steps of 128.
 
@@ -196,7 +201,7 @@ def test_all_tables_and_figures_of_two_reports_compile_into_one_document(report,
     cli("report", f"runs={ROOT / 'tests/stored/v1/study'}", "output_dir=other")
     tables = [*report.glob("tables/*.tex"), *Path("other").glob("tables/*.tex")]
     figures = list(report.glob("figures/*.pdf"))
-    assert (len(tables), len(figures)) == (7, 6)
+    assert (len(tables), len(figures)) == (8, 6)
     body = [rf"\input{{{path}}}\clearpage" for path in tables] + [
         rf"\noindent\includegraphics[width=\linewidth]{{{path}}}\par" for path in figures
     ]
@@ -206,7 +211,7 @@ def test_all_tables_and_figures_of_two_reports_compile_into_one_document(report,
         ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"], capture_output=True
     )
     assert compiled.returncode == 0, compiled.stdout.decode(errors="replace")[-2_000:]
-    assert not re.findall(rb"Overfull .hbox \(\d\d+", compiled.stdout)
+    assert not re.findall(rb"Overfull .hbox|Float too large", compiled.stdout)
     labels = re.findall(r"\\newlabel\{(.*?)\}", Path("all.aux").read_text())
     assert len(set(labels)) == len(tables)
 
@@ -222,22 +227,29 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+def unfold(page):
+    page.evaluate("document.querySelectorAll('body > details, section details').forEach(fold => fold.open = true)")
+
+
 def test_the_page_is_whole_and_keeps_text_as_text(report, browser):
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: requests.append(str(error)))
     page.goto((report / "index.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    unfold(page)
     assert page.evaluate("window.hacked") is None
     assert SCRIPT in page.inner_text("table.cases")
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
-    linked = {report / path for path in page.evaluate("[...document.links].map(a => a.getAttribute('href'))")}
+    links = page.evaluate("[...document.links].map(a => a.getAttribute('href'))")
+    assert all(page.locator(link).count() == 1 for link in links if link.startswith("#"))
+    linked = {report / link for link in links if not link.startswith("#")}
     assert linked == {*report.glob("tables/*"), *report.glob("figures/*.pdf")}
     assert page.locator("table.results .best.deciding").all_inner_texts() == ["83.3 ± 8.3"]
 
     for falling in True, False:
         page.click("table.cases th:last-child button")
-        shown = [float(text) for text in page.locator("table.cases td:last-child").all_inner_texts()]
+        shown = [float(text) for text in page.locator("table.cases td:last-child").all_text_contents()]
         assert shown == sorted(shown, reverse=falling) != sorted(shown, reverse=not falling)
 
 
@@ -251,9 +263,10 @@ def test_searching_the_errors(report, browser):
         assert page.inner_text("output") == f"{count} shown"
         return count
 
-    assert [found(query) for query in ("", "s1", "S11", '"b =1+1"', '"=1+1 b"', "=1+1 b")] == [19, 0, 3, 19, 0, 19]
+    assert [found(query) for query in ("", "s1", "S11", '"b =1+1"', '"=1+1 b"', "=1+1 b")] == [19, 6, 3, 19, 0, 19]
+    assert found("S11") == page.evaluate("CSS.highlights.get('found').size")
     page.select_option("[name=field]", "prediction")
-    assert [found("b"), found("<b>")] == [0, 19]
+    assert [found("s1"), found("<b>")] == [0, 19]
     page.select_option("[name=field]", "")
     page.select_option("[name=method]", "objective=maml")
     assert found("s11") == 1
@@ -297,3 +310,70 @@ def test_no_axis_shows_a_negative_accuracy_and_a_missing_glyph_is_named(cli, mon
     monkeypatch.setattr("metacomp.experiments.report.figures.saving.plots", labelled_in_chinese)
     monkeypatch.setattr("metacomp.experiments.report.figures.style.CJK_FONTS", ())
     assert "characters of the labels (跳)" in cli("report", "runs=runs").err
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """Fifteen methods with long names, and a second comparison."""
+    runs = tmp_path_factory.mktemp("runs")
+    for number in range(15):
+        config = resolve(["dataset=cogs", f"optimizer.lr={number + 1}e-4", f"optimizer.warmup_steps={number}000"])
+        for seed in 5, 6:
+            write_run(runs / f"{number}-{seed}", config, seed, (number + seed) % 12)
+    write_run(runs / "other", resolve(["dataset=cogs_2020"]), 5, 3, "other")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("metacomp.experiments.report.figures.saving.plots", lambda analysis: [])
+        assert main(["report", f"runs={runs}"]) == 0
+    return runs / "report"
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_no_number_is_partly_hidden_and_the_page_opens_short(crowded, browser, width):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.goto((crowded / "index.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollHeight") < 3_000
+    page.click(".verdicts a")
+    page.wait_for_selector("table.results")
+    unfold(page)
+    partly_hidden = """async offset => {
+        const boxes = [...document.querySelectorAll(".scroll")];
+        for (const box of boxes) box.scrollLeft = offset;
+        for (const _ of "abc") await new Promise(requestAnimationFrame);
+        return boxes.flatMap(box => [...box.querySelectorAll("td.number > span")].filter(number => {
+            const { left, right } = number.getBoundingClientRect(), last = box.getBoundingClientRect().right;
+            const first = number.closest("tr").cells[0].getBoundingClientRect().right;
+            return getComputedStyle(number).visibility === "visible" && (left < first || right > last);
+        })).length;
+    }"""
+    assert [page.evaluate(partly_hidden, offset) for offset in (0, 37, 250, 9_999)] == [0] * 4
+    assert page.locator("table.results td.number > span:visible").count() >= 15
+    assert page.locator(".more:visible").count() > 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_wide_and_long_tables_fit_the_paper_at_a_readable_size(crowded, tmp_path):
+    if not shutil.which("pdflatex") and not os.environ.get("CI"):
+        pytest.skip("needs pdflatex on the PATH")
+    body = "".join(rf"\input{{{path}}}\clearpage" for path in crowded.glob("tables/*.tex"))
+    (tmp_path / "all.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    )
+    compiled = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"], capture_output=True, cwd=tmp_path
+    )
+    assert compiled.returncode == 0
+    assert not re.findall(rb"Overfull .hbox.*|Float too large.*", compiled.stdout)
+
+
+def test_a_legend_of_many_methods_covers_nothing(crowded):
+    analysis = Analysis(find_comparisons([crowded.parent])[0], None, None, None)
+    with matplotlib.rc_context(style_with_fonts()):
+        [curves, _] = curve_plots(analysis)
+        curves.figure.draw_without_rendering()
+    [legend] = curves.figure.legends
+    assert len({line.get_color() for line in legend.legend_handles}) == 15
+    for axes in curves.figure.axes:
+        assert not legend.get_window_extent().overlaps(axes.get_window_extent())
+        assert axes.get_window_extent().height > 1.5 * curves.figure.dpi
+        low, high = axes.get_ylim()
+        assert sum(low <= tick <= high for tick in axes.get_yticks()) > 1

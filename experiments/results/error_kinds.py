@@ -1,0 +1,41 @@
+"""How a wrong prediction is wrong."""
+
+from collections import Counter
+from dataclasses import replace
+
+from metacomp.core.trees import Tree
+from metacomp.datamodules.example import Example
+from metacomp.datamodules.splits.outlines import Outliner
+
+KINDS = MALFORMED, ORDER, COPIES, MISSING, TOO_MANY, LABEL, OTHER = (
+    *("malformed", "right but for order", "wrong only in copied words"),
+    *("a part missing", "a part too many", "a wrong label", "several faults"),
+)
+
+
+def error_kind(example: Example, prediction: str, outliner: Outliner) -> str:
+    """The first of `KINDS` that fits."""
+    guess = replace(example, target=tuple(prediction.split()))
+    wanted, found = outliner.outline(example), outliner.outline(guess)
+    if wanted is None or found is None:
+        return OTHER if wanted is None and guess.target else MALFORMED
+    if Counter(example.target) == Counter(guess.target) and _sorted(wanted) == _sorted(found):
+        whole = [_sorted(outliner.tree(each) or Tree("")) for each in (example, guess)]
+        if whole[0] == whole[1]:
+            return ORDER
+    if wanted == found:
+        return COPIES
+    wanted_labels, found_labels = (Counter(node.label for node in tree.nodes()) for tree in (wanted, found))
+    if found_labels < wanted_labels:
+        return MISSING
+    if found_labels > wanted_labels:
+        return TOO_MANY
+    return LABEL if _shape(wanted) == _shape(found) and wanted_labels != found_labels else OTHER
+
+
+def _sorted(tree: Tree) -> Tree:
+    return Tree(tree.label, tuple(sorted(map(_sorted, tree.children))))
+
+
+def _shape(tree: Tree) -> Tree:
+    return Tree("", tuple(sorted(map(_shape, tree.children))))
