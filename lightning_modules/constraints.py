@@ -44,6 +44,7 @@ class Brackets(Constraint):
         return {
             "brackets": brackets,
             "label_comes_first": 2 * sum(text[0] in brackets for text in texts) < len(texts),
+            "before_closing": " " * any(f" {closing}" in text for text in texts for closing in brackets.values()),
             "symbols": sorted({symbol for text in texts for symbol in SYMBOL.findall(text)}),
         }
 
@@ -57,7 +58,8 @@ class Brackets(Constraint):
         words = text.split()
         while words and self._awaited(source, f"{' '.join(words)} ") is None:  # It stopped inside a label.
             words.pop()
-        return " ".join([*words, *reversed(self._awaited(source, " ".join(words)) or [])])
+        text = " ".join(words)
+        return self.notes["before_closing"].join([text, *reversed(self._awaited(source, text) or [])])
 
     @cached_property
     def _symbols(self) -> set[str]:
@@ -81,7 +83,7 @@ class Brackets(Constraint):
         return awaited
 
     def _is_label(self, symbol: str, in_source: str, may_go_on: bool) -> bool:
-        if symbol in self._symbols:
+        if symbol in self._symbols or not any(map(str.isalnum, symbol)):
             return True
         if may_go_on:
             return symbol.casefold() in in_source or any(known.startswith(symbol) for known in self._symbols)

@@ -1,10 +1,10 @@
 """What a test example has that train lacks (after Bogin, Gupta & Berant 2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from metacomp.core.trees import Tree
-from metacomp.core.words import bare_words
+from metacomp.datamodules.anchoring.pieces import runs
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.splits.outlines import Outliner
 from metacomp.datamodules.splits.parts import Compound, tree_compounds
@@ -25,7 +25,8 @@ class Familiar:
 
     def __init__(self, train: Sequence[Example], trees: TreeFormat | None) -> None:
         self.outliner = Outliner(train, trees)
-        self.source_words = {word for example in train for word in bare_words(example.source)}
+        self.source_words = set(map(str.casefold, _runs({word for example in train for word in example.source})))
+        self.target_words = set(_runs(self.outliner.words))
         self.longest = max(len(example.target) for example in train)
         one_of_each = {example.target: example for example in train}.values()
         outlines = set(filter(None, map(self.outliner.outline, one_of_each)))
@@ -36,10 +37,10 @@ class Familiar:
     def novelty(self, example: Example) -> Novelty:
         source, outline = " ".join(example.source).casefold(), self.outliner.outline(example)
         # A number is no new word: COGS's variables count up with the sentence's length.
-        unknown = [word for word in example.target if word not in self.outliner.words]
+        unknown = [word for word in _runs(example.target) if word not in self.target_words]
         to_copy = {word.casefold() for word in unknown if word.casefold() in source}
         to_write = [word for word in unknown if word.casefold() not in to_copy and not word.isdigit()]
-        to_read = set(bare_words(example.source)) - self.source_words - set(bare_words(tuple(to_copy)))
+        to_read = {word.casefold() for word in _runs(example.source)} - self.source_words - to_copy
         structures = self._unseen_structures(outline) if outline else []
         is_deeper = outline is not None and _depth(outline) > self.deepest
         has = [to_write or to_read, structures, is_deeper, len(example.target) > self.longest, to_copy]
@@ -55,6 +56,11 @@ class Familiar:
 
     def _has_known_labels(self, compound: Compound) -> bool:
         return all(label in self.labels for part in compound for label in ([part] if isinstance(part, str) else part))
+
+
+def _runs(words: Iterable[str]) -> list[str]:
+    """Of letters or digits, so that `call(name=zoe)` has three. In a script without spaces, each character is one."""
+    return [run for word in words for run in runs(word) if run[0].isalnum()]
 
 
 def _pairs_within(compound: Compound) -> list[Compound]:

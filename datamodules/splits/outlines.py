@@ -10,8 +10,9 @@ from metacomp.core.trees import Tree
 from metacomp.datamodules.example import Example
 from metacomp.datamodules.splits.templates import copied_stretches
 from metacomp.datamodules.targets.logical_form import is_primitive, parse
-from metacomp.datamodules.targets.trees import NO_LABEL, TreeFormat, tree_or_none
+from metacomp.datamodules.targets.trees import NO_LABEL, SYMBOL, TreeFormat, tree_or_none
 
+MOST_READ = 20_000
 BLANK = "_"
 ROOT_ROLE = "verb"
 ROLE_AND_WORD = re.compile(r"(\w+)(?: \. \w+)? = (?:\* )?\S+")  # As `nmod . on = * mat`.
@@ -25,7 +26,12 @@ class Outliner:
         self.brackets = balanced_brackets(texts)
         self.trees = trees or _guess_format(texts, self.brackets)
         self.words = {word for example in train for word in example.target}
-        self._own_words = {word.casefold() for word in self.words - copied_stretches(train)}
+        in_symbols = [
+            replace(each, target=tuple(SYMBOL.findall(" ".join(each.target))))
+            for each in train[:: 1 + len(train) // MOST_READ]
+        ]
+        copied = copied_stretches(in_symbols)
+        self._own_words = {word.casefold() for each in in_symbols for word in each.target if word not in copied}
 
     def tree(self, example: Example) -> Tree | None:
         """None if the target is malformed."""
@@ -36,8 +42,11 @@ class Outliner:
         is_sound = is_balanced("".join(example.target), self.brackets)
         return Tree(NO_LABEL, tuple(map(Tree, example.target))) if is_sound else None
 
-    def outline(self, example: Example) -> Tree | None:
-        """In COGS's formats every label is a word of the source, so there the nodes are the roles."""
+    def outline(self, example: Example, strictly_copied: bool = True) -> Tree | None:
+        """Unless `strictly_copied`, any leaf that is none of train's own labels is taken for a copy.
+
+        In COGS's formats every label is a word of the source, so there the nodes are the roles.
+        """
         if self.trees == "variable_free":
             roles = tuple(ROLE_AND_WORD.sub(r"\1", " ".join(example.target)).split())
             tree = tree_or_none(replace(example, target=roles), "brackets") if roles else None
@@ -45,11 +54,11 @@ class Outliner:
         if self.trees == "cogs":
             return _roles(example)
         tree = self.tree(example)
-        return tree and self._blanked(tree, " ".join(example.source).casefold())
+        return tree and self._blanked(tree, " ".join(example.source).casefold() if strictly_copied else None)
 
-    def _blanked(self, tree: Tree, source: str) -> Tree:
+    def _blanked(self, tree: Tree, source: str | None) -> Tree:
         word = tree.label.strip('" ').casefold()
-        if not tree.children and word not in self._own_words and word in source:
+        if not tree.children and word not in self._own_words and (source is None or word in source):
             return Tree(BLANK)
         children: list[Tree] = []
         for child in (self._blanked(each, source) for each in tree.children):

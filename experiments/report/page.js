@@ -25,7 +25,7 @@
     const { query, field, method, count } = form.elements;
     let marked = [];
     const update = () => {
-      const wanted = [...query.value.replace(/[“”]/g, '"').matchAll(/"([^"]*[^"\s][^"]*)"|\S+/g)].map(match => plain(match[1] ?? match[0]));
+      const wanted = [...query.value.replace(/[“”]/g, '"').matchAll(/"([^"]*[^"\s][^"]*)"?|\S+/g)].map(match => plain(match[1] ?? match[0]));
       for (const range of marked) found.delete(range);
       marked = [];
       for (const item of items) {
@@ -55,7 +55,11 @@
       box.previousElementSibling.hidden = box.scrollWidth <= box.clientWidth + 1;
     };
     box.addEventListener("scroll", hideCutColumns);
-    new ResizeObserver(hideCutColumns).observe(box);
+    new ResizeObserver(() => {
+      const deciding = box.querySelector("th.deciding");  // On a narrow screen, start with it in view.
+      if (deciding && !box.scrollLeft) box.scrollLeft = deciding.getBoundingClientRect().right - box.getBoundingClientRect().right + 1;
+      hideCutColumns();
+    }).observe(box);
   }
 
   // A link opens the folds around its target, and closes the contents.

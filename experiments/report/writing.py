@@ -3,9 +3,9 @@
 import base64
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,9 @@ from metacomp.core.errors import MetacompError
 from metacomp.core.files import digest, write_text
 from metacomp.experiments.config.metrics import MetricChoices
 from metacomp.experiments.console import print_table, results
-from metacomp.experiments.report.analyses import find_analyses
+from metacomp.experiments.report.analyses import FAILURE_TABLES, find_analyses, why_methods_fail
 from metacomp.experiments.report.figures.saving import Picture, font_warnings, save_figures
 from metacomp.experiments.report.options import ReportOptions
-from metacomp.experiments.report.tables.failures import disagreement_table, failure_tables
 from metacomp.experiments.report.tables.overview import overview
 from metacomp.experiments.report.tables.scores import tables_of
 from metacomp.experiments.report.tables.table import Table
@@ -26,7 +25,7 @@ from metacomp.experiments.results.analysis import Analysis
 from metacomp.experiments.results.caveats import caveats
 from metacomp.experiments.results.choosing import best_run
 from metacomp.experiments.results.diagnosis import Diagnoser
-from metacomp.experiments.results.disagreements import named_pair, usual_pair
+from metacomp.experiments.results.disagreements import named_pair
 from metacomp.experiments.results.fairness import doubtful_choices, unfairness
 from metacomp.experiments.results.mistakes import Mistake, mistakes
 from metacomp.experiments.results.values import number, show
@@ -66,7 +65,7 @@ def write_report(options: ReportOptions, metric_choices: MetricChoices | None = 
     for analysis, prefix, its_pictures in zip(analyses.values(), prefixes, pictures, strict=True):
         if prefix:
             results.print(f"== {analysis.comparison.name} ==\n")
-        tables, not_diagnosed = _tables(analysis, options, diagnoser)
+        tables, not_diagnosed = _tables(analysis, options, diagnoser, folder, prefix)
         sections.append(
             _write_section(analysis, tables, its_pictures, folder, prefix, report) | {"not_diagnosed": not_diagnosed}
         )
@@ -83,31 +82,16 @@ def write_report(options: ReportOptions, metric_choices: MetricChoices | None = 
     return report
 
 
-def _tables(analysis: Analysis, options: ReportOptions, diagnoser: Diagnoser) -> tuple[list[Table], str]:
-    """Also why some are missing, if they are."""
-    named, cause = named_pair(analysis.comparison, options.pair), ""
-    tables = list(tables_of(analysis, named))
-    try:
-        with _quietly():
-            tables += failure_tables(diagnoser.diagnose(analysis))
-    except MetacompError as error:
-        cause = f"The tables of why methods fail are left out, as they need train and the predictions: {error}"
+def _tables(
+    analysis: Analysis, options: ReportOptions, diagnoser: Diagnoser, folder: Path, prefix: str
+) -> tuple[list[Table], str]:
+    """Also why some are missing, if they are. An earlier report's files of those are removed."""
+    for name, suffix in product(FAILURE_TABLES, ("md", "tex", "csv")):
+        (folder / "tables" / f"{prefix}{name}.{suffix}").unlink(missing_ok=True)
+    of_failures, cause = why_methods_fail(analysis, options, diagnoser)
+    if cause:
         log.info("%s", cause)
-    if pair := named or usual_pair(analysis):
-        tables.append(disagreement_table(analysis, *pair))
-    return tables, cause
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """The run has said already how its files are read."""
-    reading = logging.getLogger("metacomp.datamodules")
-    level = reading.level
-    reading.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        reading.setLevel(level)
+    return [*tables_of(analysis, named_pair(analysis.comparison, options.pair)), *of_failures], cause
 
 
 def _check_replaceable(folder: Path) -> None:

@@ -16,6 +16,7 @@ from metacomp.experiments.results.error_kinds import error_kind
 from metacomp.experiments.store.stored_data import training_set_of
 
 MOST_ERRORS_READ = 1_000
+OF_TRANSLATION = ("bleu", "tokenised_bleu", "chrf")
 
 
 class Diagnosis:
@@ -95,6 +96,8 @@ class Diagnoser:
         if run is None:
             raise MetacompError(f"No run has predictions for {analysis.set}.")
         checksum, trees = key = run.result.data.get("train"), run.config["dataset"].get("trees")
+        if not trees and analysis.deciding_metric in OF_TRANSLATION:
+            raise MetacompError(f"They judge by exact match, which says little beside {analysis.deciding_metric}.")
         if key not in self._familiar:
             self._familiar[key] = Familiar(training_set_of(run.config, checksum, self.data_dir), trees)
         return Diagnosis(analysis, run, self._familiar[key])

@@ -10,12 +10,12 @@ from metacomp.experiments.results.comparisons import Comparison, Group
 
 class Disagreement(NamedTuple):
     right: str
-    wrong: str
-    case: str
     source: str
     target: str
     prediction: str
     """The wrong one."""
+    wrong: str
+    case: str
 
 
 def check_pair(comparisons: Sequence[Comparison], names: Sequence[str] | None) -> None:
@@ -44,6 +44,12 @@ def usual_pair(analysis: Analysis) -> tuple[Group, Group] | None:
     return (baseline, others[0]) if others and baseline.finished else None
 
 
+def can_be_compared(analysis: Analysis, first: Group, second: Group) -> bool:
+    """Whether both have predictions for the same examples."""
+    runs = first.finished[0], second.finished[0]
+    return all(map(analysis.judged, runs)) and len({run.result.data.get(analysis.set) for run in runs}) == 1
+
+
 def disagreements(analysis: Analysis, first: Group, second: Group) -> list[Disagreement]:
     """Of each method's first seed."""
     theirs = {example: (guess, is_right) for example, guess, is_right in analysis.judged(second.finished[0])}
@@ -52,7 +58,6 @@ def disagreements(analysis: Analysis, first: Group, second: Group) -> list[Disag
         if example in theirs and theirs[example][1] != is_right:
             source, target, case = example.texts()
             right, wrong = (first, second) if is_right else (second, first)
-            found.append(
-                Disagreement(right.name, wrong.name, case, source, target, theirs[example][0] if is_right else guess)
-            )
+            wrong_guess = theirs[example][0] if is_right else guess
+            found.append(Disagreement(right.name, source, target, wrong_guess, wrong.name, case))
     return sorted(found, key=lambda each: each.right != first.name)

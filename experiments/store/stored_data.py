@@ -37,7 +37,12 @@ def database_of(stored: Config) -> bytes | None:
 
 
 def training_set_of(stored: Config, checksum: str | None, data_dir: Path | None) -> Sequence[Example]:
-    train = _corpus(stored, _WithoutDownloads, data_dir).train
+    try:
+        train = _corpus(stored, _WithoutDownloads, data_dir).train
+    except MetacompError:
+        raise
+    except Exception as error:  # A user's own dataset may fail in any way, and a report can do without it.
+        raise MetacompError(f"The dataset raised {type(error).__name__}: {error}") from error
     if Corpus(train, {}).checksums()["train"] != checksum:
         raise MetacompError("The training set has changed since the run. Restore it.")
     return train

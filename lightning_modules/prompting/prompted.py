@@ -20,7 +20,7 @@ from metacomp.lightning_modules.prompting.local import LocalModel
 from metacomp.lightning_modules.prompting.replies import Exchange, Replies
 from metacomp.lightning_modules.prompting.server import Server, guess_tokens
 from metacomp.lightning_modules.prompting.shots import Shots
-from metacomp.lightning_modules.prompting.text import Layout, Prompt
+from metacomp.lightning_modules.prompting.text import Layout, Prompt, TargetStyle
 
 FORMAT = 1
 PLAIN_ADDRESS = re.compile(r"https?://[^@?#\s]+")
@@ -86,7 +86,7 @@ class Prompted(Predictor):
         self.shots = Shots(
             [Example(*pair) for pair in stored.pairs], self.count, self.similarity, self.cover, stored.seed
         )
-        self.target_words = {word for _, target in stored.pairs for word in target}
+        self.targets = TargetStyle([target for _, target in stored.pairs])
         self.replies = Replies(folder / "replies")
 
     def predict(self, sources: Sequence[Words], search: Search) -> list[list[Prediction]]:
@@ -101,7 +101,7 @@ class Prompted(Predictor):
                     )
                     self.replies.keep(source, exchanges[source])
                     advance()
-        return [[Prediction(self.layout.answer(exchanges[source].reply.text, self.target_words))] for source in sources]
+        return [[Prediction(self.layout.answer(exchanges[source].reply.text, self.targets))] for source in sources]
 
     def usage(self) -> dict[str, int]:
         return self.replies.usage()

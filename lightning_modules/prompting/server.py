@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 
 from metacomp.core.errors import BadSettings, MetacompError
 from metacomp.core.importing import import_extra
@@ -25,18 +26,24 @@ def guess_tokens(text: str) -> int:
     return -(-len(text.encode()) // CHARACTERS_A_TOKEN)
 
 
+@contextmanager
+def _without_openais_variables() -> Iterator[None]:
+    """The client would send the keys and headers that they hold to this server, whichever it is."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
 class Server:
     def __init__(self, address: str, name: str, context: int | None, longest_reply: int, at_once: int) -> None:
         self.address, self.name, self.context = address, name, context
         self.longest_reply, self.at_once = longest_reply, at_once
         self.openai = import_extra("openai", "prompted", "model.address")
-        self.client = self.openai.OpenAI(
-            base_url=address,
-            api_key=os.environ.get(KEY_VARIABLE, "").strip() or "none",
-            max_retries=RETRIES,
-            timeout=SECONDS,
-            default_headers=dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], self.openai.Omit()),
-        )
+        key = os.environ.get(KEY_VARIABLE, "").strip() or "none"
+        with _without_openais_variables():
+            self.client = self.openai.OpenAI(base_url=address, api_key=key, max_retries=RETRIES, timeout=SECONDS)
         log.info("Sending training examples and sources to %s, for the model %s.", address, name)
 
     def answer(self, choices: Sequence[Sequence[Prompt]]) -> Iterator[tuple[int, int, Reply]]:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 
-THOUGHT = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 FENCED = re.compile(r"```(?:[\w+-]*[ \t]*\n)?(.*?)(?:```|$)", re.DOTALL)
 IN_BACKTICKS = re.compile(r"`([^`]+)`")
 
@@ -16,6 +16,43 @@ class Prompt(NamedTuple):
     text: str
     messages: list[dict[str, str]]
     """The same for a chat model: each example is a question and its answer."""
+
+
+class TargetStyle:
+    """What train's targets look like, to tell an answer from the chatter around it."""
+
+    def __init__(self, targets: Collection[Words]) -> None:
+        self.words = {word for target in targets for word in target}
+        self.openings = {_opening(target[0]) for target in targets}
+        self.has_colons = any(word.endswith(":") for word in self.words)
+        self.has_backticks = any("`" in word for word in self.words)
+
+    def likeliest(self, reply: str) -> str:
+        """Of equally likely stretches, the first."""
+        lines, candidates = reply.splitlines(), []
+        for number, line in enumerate(lines):
+            further = takewhile(self._goes_on, lines[number + 1 :])
+            candidates.append(" ".join([self._without_lead(line), *further]) if not line.endswith(":") else line)
+            candidates += [] if self.has_backticks else IN_BACKTICKS.findall(line)
+        return max(filter(str.strip, candidates), key=self._likeness, default="")
+
+    def _goes_on(self, line: str) -> bool:
+        """As the second line of an SQL query does."""
+        return any(word in self.words for word in line.split()[:1])
+
+    def _without_lead(self, line: str) -> str:
+        """The answer in `It is: f ( x )`."""
+        lead, _, rest = line.strip().partition(": ")
+        is_chatter = rest.strip() and _opening(lead) not in self.openings
+        return rest if is_chatter and (not self.has_colons or _opening(rest) in self.openings) else line
+
+    def _likeness(self, text: str) -> tuple[bool, bool, bool]:
+        return not text.rstrip().endswith(":"), _opening(text) in self.openings, not self.words.isdisjoint(text.split())
+
+
+def _opening(text: str) -> str:
+    """Its first run of letters and digits, or else its first sign."""
+    return "".join(re.findall(r"\w+|\S", text)[:1])
 
 
 class Layout:
@@ -42,31 +79,16 @@ class Layout:
     def _asking(self, source: Words) -> str:
         return f"{self.before}{' '.join(source)}{self.between}"
 
-    def answer(self, reply: str, target_words: Collection[str]) -> str:
+    def answer(self, reply: str, targets: TargetStyle) -> str:
         """The reply less its thoughts, code fences and chatter, and less any further example that it makes up."""
-        reply = THOUGHT.sub("", reply).strip()
+        reply = reply.rpartition("</think>")[2].partition("<think>")[0].strip()
         if fenced := FENCED.search(reply):
             reply = fenced[1].strip()
         asks, answers = self.before.strip(), self.between.strip()
+        reply = reply.replace(f"**{answers}**", answers)
         if answers and reply.startswith((answers, asks or answers)):  # It repeats the cue, or the whole question.
             reply = reply.partition(answers)[2]
         if asks:
             reply = reply.partition(f"\n{asks}")[0]
-        lines = [reply] if fenced else reply.splitlines()
-        candidates = [each.strip() for line in lines for each in _stretches(line, target_words) if each.strip()]
-        best = max(candidates, key=lambda text: _likeness(text, target_words), default="")
-        return best.removesuffix(self.after.strip()).strip()
-
-
-def _stretches(line: str, target_words: Collection[str]) -> list[str]:
-    """What may be the answer in `It is: f ( x )`, or in a sentence that quotes it."""
-    lead, colon, rest = line.partition(": ")
-    has_lead = colon and not any(word in target_words for word in f"{lead}:".split()[:1])
-    quoted = [] if any("`" in word for word in line.split() if word in target_words) else IN_BACKTICKS.findall(line)
-    return [rest if has_lead else line, *quoted]
-
-
-def _likeness(text: str, target_words: Collection[str]) -> tuple[bool, bool]:
-    """Whether it begins as a target may, and whether it has any target word. Of equals, the first is the answer."""
-    words = text.split()
-    return words[0] in target_words, any(word in target_words for word in words)
+        best = reply if fenced else targets.likeliest(reply)
+        return best.strip().removesuffix(self.after.strip()).strip()

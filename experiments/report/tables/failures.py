@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from metacomp.experiments.report.tables.table import Table
+from metacomp.experiments.report.tables.table import Table, best_of_rows
 from metacomp.experiments.results.analysis import Analysis
 from metacomp.experiments.results.comparisons import Group
 from metacomp.experiments.results.diagnosis import MOST_ERRORS_READ, Diagnosis
@@ -21,13 +21,19 @@ def failure_tables(diagnosis: Diagnosis) -> Iterator[Table]:
     if any(len(runs) > 1 for runs in diagnosis.runs.values()):
         unit += f", ± the {SPREADS[analysis.spread]} over seeds"
 
+    if left_out := [each.name for each in analysis.methods if each.finished and each not in diagnosis.runs]:
+        unit += f" (without {', '.join(left_out)}, for lack of predictions on the same data)"
+
     def scores(rows: Sequence[int]) -> list[Cell]:
         summaries = [estimate(diagnosis.scores(method, rows), analysis.spread) for method in diagnosis.runs]
         return [Count(len(rows)), *(summary and Score(*summary) for summary in summaries)]
 
-    caption = f"{unit}, by what an example has that train lacks. An example may count in several rows."
+    caption = f"{unit}, by what an example has that train lacks. An example may count in several rows. "
+    caption += "A known word in a new role counts as nothing."
     rows = [[kind, *scores(own)] for kind, own in diagnosis.rows_by_novelty.items()]
-    yield Table("novelty", "By what is new", caption, ["What is new", "Examples", *names], rows)
+    yield Table(
+        "novelty", "By what is new", caption, ["What is new", "Examples", *names], rows, best=best_of_rows(rows)
+    )
 
     rows = [
         [name, diagnosis.shortest(own).texts()[0], *scores(own)] for name, own in diagnosis.rows_by_structure.items()
@@ -38,7 +44,16 @@ def failure_tables(diagnosis: Diagnosis) -> Iterator[Table]:
             "first. _ stands for copied words."
         )
         header = ["Structure", "Shortest source", "Examples", *names]
-        yield Table("structures", "Unseen structures", caption, header, rows, left=2, most_shown=STRUCTURES_SHOWN)
+        yield Table(
+            "structures",
+            "Unseen structures",
+            caption,
+            header,
+            rows,
+            left=2,
+            best=best_of_rows(rows),
+            most_shown=STRUCTURES_SHOWN,
+        )
 
     counts = [diagnosis.error_kinds(method) for method in diagnosis.runs]
     if any(counts):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
+from metacomp.experiments.results.values import show
+
 # Widths are in characters of the small size, of which a line of 345 pt holds about so many.
 LINE = 62
 GAP = 1.3
@@ -35,11 +37,12 @@ CHUNK = re.compile(rf"[^\W_]{{1,{LONGEST_UNBROKEN}}}[\W_]?|.", re.DOTALL)
 def latex(
     cells: Sequence[Sequence[str]], left: int, best: Collection[tuple[int, int]], caption: str, label: str
 ) -> str:
-    """`cells` begins with the header. Each part repeats that, and the `left` columns of text."""
+    """`cells` begins with the header. Each part repeats that, and the `left` columns of text. Empty ones are left out."""
     header, *rows = [
         [cell if len(cell) <= LONGEST_CELL else f"{cell[: LONGEST_CELL - 3]}..." for cell in row] for row in cells
     ]
     widths = _widths(header, rows, left)
+    filled = [column for column in range(left, len(header)) if any(row[column] != show(None) for row in rows)]
 
     def line(row: Sequence[str], columns: Sequence[int], number: int | None) -> str:
         texts = [_cell(row[column], widths[column], column < left, number is None) for column in columns]
@@ -50,7 +53,7 @@ def latex(
         return "    " + " & ".join(texts) + r" \\"
 
     lines = [r"% Needs \usepackage{booktabs}, and for text beyond Latin letters XeLaTeX with a font that has it."]
-    for part, (columns, numbers) in enumerate(product(_column_parts(widths, left), _row_parts(rows, widths))):
+    for part, (columns, numbers) in enumerate(product(_column_parts(widths, left, filled), _row_parts(rows, widths))):
         lines += [
             r"\begin{table}[htbp]",
             r"  \centering\small\setlength{\tabcolsep}{3pt}",
@@ -100,9 +103,9 @@ def _widths(header: Sequence[str], rows: Sequence[Sequence[str]], left: int) -> 
     return [min(width, most) for width in widths[:left]] + widths[left:]
 
 
-def _column_parts(widths: Sequence[int], left: int) -> list[list[int]]:
+def _column_parts(widths: Sequence[int], left: int, filled: Sequence[int]) -> list[list[int]]:
     parts = [list(range(left))]
-    for column in range(left, len(widths)):
+    for column in filled:
         if len(parts[-1]) > left and sum(widths[each] + GAP for each in [*parts[-1], column]) > LINE:
             parts.append(list(range(left)))
         parts[-1].append(column)

@@ -6,7 +6,7 @@ from statistics import fmean
 from metacomp.datamodules.datasets.set_names import rest_of, sample_of
 from metacomp.experiments.report.tables.costs import cost_table
 from metacomp.experiments.report.tables.significance import pairs_table, significance_table
-from metacomp.experiments.report.tables.table import Table
+from metacomp.experiments.report.tables.table import Table, best_of_rows
 from metacomp.experiments.results.analysis import UNSEEN, Analysis
 from metacomp.experiments.results.comparisons import Group
 from metacomp.experiments.results.published import published
@@ -112,7 +112,15 @@ def _cases(analysis: Analysis, pair: tuple[Group, Group] | None) -> Table:
     labels = ["Case", "Kind"] if has_kinds else ["Case"]
     header = [*labels, *(method.name for method in analysis.methods), *(f"{b.name} less {a.name}" for a, b in pairs)]
     caption = _caption(analysis, analysis.case_metric, f" on {analysis.set}")
-    return Table("cases", "By case", caption, header, rows, len(labels))
+    return Table(
+        "cases",
+        "By case",
+        caption,
+        header,
+        rows,
+        len(labels),
+        best=best_of_rows(rows, analysis.metrics[analysis.case_metric].higher_is_better),
+    )
 
 
 def _tuning(analysis: Analysis) -> Table:

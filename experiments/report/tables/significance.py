@@ -17,17 +17,20 @@ GAPS = (
 
 
 def _table(
-    analysis: Analysis, name: str, title: str, second: str, subject: str, tests: int, rows: list[list[Cell]]
+    analysis: Analysis, name: str, title: str, second: str, subject: str, tests: list[int], rows: list[list[Cell]]
 ) -> Table:
     gain = f"{analysis.gain:g}"
     header = ["Method", second, "Difference", DECIDING, "p (paired by seed)", "Pairs", "95% interval"]
     header += ["p (bootstrap)", "Bootstrap interval", f"Seeds to detect {gain}"]
     caption = f"{analysis.unit()} for {analysis.task}, {subject}. The tests are two-sided"
-    if tests > 1:
-        caption += f", and their p-values have Holm's correction for {tests} comparisons"
+    if max(tests) > 1:
+        count = (
+            f"{max(tests)} comparisons" if len(set(tests)) == 1 else "the methods that have a score on the row's set"
+        )
+        caption += f", and their p-values have Holm's correction for {count}"
     caption += (
         ". Pairs are the seeds that both have. The bootstrap resamples seeds and examples. "
-        f"The last column is the number of seeds that would find a true gain of {gain} four times in five."
+        f"Seeds to detect are those that would find a true gain of {gain} four times in five."
     )
     if any(len(method.finished) == 1 for method in analysis.methods):
         caption += " For a method with one run, the bootstrap knows nothing of the luck of seeds, and is far too sure."
@@ -48,7 +51,7 @@ def significance_table(analysis: Analysis) -> Table:
         "Significance",
         "Set",
         subject,
-        against_baseline(analysis, analysis.set)[0].tests,
+        [against_baseline(analysis, name)[0].tests for name in analysis.tested_sets],
         rows,
     )
 
@@ -59,6 +62,6 @@ def pairs_table(analysis: Analysis) -> Table:
     ]
     subject = f"on {analysis.set}. Against the baseline, the table above decides, which corrects for fewer comparisons"
     return replace(
-        _table(analysis, "pairs", "Every pair", "Against", subject, all_pairs(analysis, analysis.set)[0].tests, rows),
+        _table(analysis, "pairs", "Every pair", "Against", subject, [all_pairs(analysis, analysis.set)[0].tests], rows),
         deciding=None,
     )

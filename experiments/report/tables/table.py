@@ -93,6 +93,17 @@ class Table:
         return [header, *map(values, self.rows)]
 
 
+def best_of_rows(rows: Sequence[Sequence[Cell]], higher_is_better: bool = True) -> set[tuple[int, int]]:
+    """The place of each row's best score, unless all its scores are equal."""
+    best = set()
+    for number, row in enumerate(rows):
+        means = {column: cell.mean for column, cell in enumerate(row) if isinstance(cell, Score)}
+        if len(set(means.values())) > 1:
+            top = (max if higher_is_better else min)(means.values())
+            best |= {(number, column) for column, mean in means.items() if mean == top}
+    return best
+
+
 def _as_plain_text(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell):

@@ -38,6 +38,7 @@ def test_what_is_new():
         ("", "malformed"),
         ("H ( K , F ( ann ) )", "right but for order"),
         ("H ( F ( bob ) , K )", "wrong only in copied words"),
+        ("H ( F ( <unk> ) , K )", "wrong only in copied words"),
         ("H ( F ( ann ) )", "a part missing"),
         ("H ( F ( G ( ann ) ) , K )", "a part too many"),
         ("H ( G ( ann ) , K )", "a wrong label"),
@@ -83,3 +84,18 @@ def test_other_systems_are_diagnosed_by_the_report_by_python_and_by_split(cli, n
     cli("report", "runs=runs", "pair=[A,D]", fails="no method is named 'D'")
     Path("train.tsv").write_text("source\ttarget\na\tb\n")
     assert "training set has changed" in cli("report", "runs=runs").err
+
+
+def test_a_script_without_spaces_is_read_by_character():
+    train = [Example.from_text(f"\u53eb{name}", f"f({name},g)") for name in "\u7532\u4e59"]
+    familiar = Familiar(train, None)
+    assert familiar.novelty(Example.from_text("\u53eb\u4e59\u7532", "f(\u4e59\u7532,g)")).kinds == ["nothing"]
+    assert error_kind(train[0], "f(g,\u7532)", familiar.outliner) == "right but for order"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "kind"), [("T.a = ' x '", "wrong only in copied words"), ("T.b = ' k '", "a wrong label")]
+)
+def test_a_column_of_sql_is_a_label_and_a_string_is_a_copy(wrong, kind):
+    example = Example.from_text("find k", "SELECT 1 WHERE T.a = ' k '")
+    assert error_kind(example, f"SELECT 1 WHERE {wrong}", Outliner([example], "sql")) == kind

@@ -327,7 +327,7 @@ def crowded(tmp_path_factory):
     return runs / "report"
 
 
-@pytest.mark.parametrize("width", [360, 1280])
+@pytest.mark.parametrize("width", [360, 390, 1280])
 def test_no_number_is_partly_hidden_and_the_page_opens_short(crowded, browser, width):
     page = browser.new_page(viewport={"width": width, "height": 800})
     page.goto((crowded / "index.html").as_uri())
@@ -347,6 +347,9 @@ def test_no_number_is_partly_hidden_and_the_page_opens_short(crowded, browser, w
     }"""
     assert [page.evaluate(partly_hidden, offset) for offset in (0, 37, 250, 9_999)] == [0] * 4
     assert page.locator("table.results td.number > span:visible").count() >= 15
+    never_shown = """() => [...document.querySelectorAll(".scroll th.number")].filter(head =>
+        head.offsetWidth + head.parentElement.cells[0].offsetWidth > head.closest(".scroll").clientWidth).length"""
+    assert page.evaluate(never_shown) == 0
     assert page.locator(".more:visible").count() > 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 

@@ -47,6 +47,7 @@ def mock(toy, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("METACOMP_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer for-another-server")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     state.words = [*FILES, "model=prompted", "model.name=m", f"model.address=http://127.0.0.1:{server.server_port}/v1"]
     yield state

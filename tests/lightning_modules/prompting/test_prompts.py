@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 
 from metacomp.experiments.api import Bm25Kernel, Example, LevenshteinKernel, StringKernel
 from metacomp.lightning_modules.prompting.shots import Shots
-from metacomp.lightning_modules.prompting.text import Layout
+from metacomp.lightning_modules.prompting.text import Layout, TargetStyle
 
 sentences = st.lists(st.lists(st.sampled_from("abcde"), min_size=1, max_size=5).map(tuple), min_size=1, max_size=6)
 LAYOUT = Layout("Do it.", "Input: {source}\nOutput: {target}")
@@ -64,9 +64,24 @@ def test_the_nearest_example_stands_last_and_braces_are_text():
         "The output is: f ( a: b )",
         "Here:\n```lisp\nf ( a:\n b )\n```\nDone.",
         "```f ( a: b )```",
+        "**Output:** f ( a: b )",
+        "f ( c ) or so\n</think>\nf ( a: b )",
+        "f\n( a: b\n)\n\nDone.",
         "It would be `f ( a: b )`, I think.",
         "<think>f ( c )?</think>\nf ( a: b )",
     ],
 )
 def test_the_answer_is_found_in_a_reply(reply):
-    assert LAYOUT.answer(reply, {"f", "(", ")", "c"}).split() == ["f", "(", "a:", "b", ")"]
+    assert LAYOUT.answer(reply, TargetStyle([("f", "(", "c", ")")])).split() == ["f", "(", "a:", "b", ")"]
+
+
+@pytest.mark.parametrize(
+    ("target", "chatter", "answer"),
+    [
+        ('{"n": 1}', "", '{"city": "Paris", "n": 2}'),
+        ("Hallo: die Katze", "", "Achtung: der Hund"),
+        ("call(name=bob)", "Here is the output:\n", "call(name=zoe)"),
+    ],
+)
+def test_an_answer_with_new_words_stays_whole(target, chatter, answer):
+    assert LAYOUT.answer(chatter + answer, TargetStyle([tuple(target.split())])) == answer
