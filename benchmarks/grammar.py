@@ -3,6 +3,7 @@
 python benchmarks/grammar.py scan        the seven SCAN splits
 python benchmarks/grammar.py cogs        COGS gen against the published forms, and ten times COGS
 python benchmarks/grammar.py multi30k    data with no grammar to find
+python benchmarks/grammar.py parsing     real semantic parsing, which has little
 """
 
 import json
@@ -21,10 +22,12 @@ from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.run.plan import Run
 
 SCAN = ["simple", "length", "jump", "around_right", "turn_left", "mcd1", "mcd2", "mcd3"]
+PARSING = ["okapi", "text2sql", "atis_funql", "cfq_mcd1"]
 ROWS = {
     "scan": [[f"dataset=scan_{split}"] for split in SCAN],
     "cogs": [["dataset=cogs", "dataset.via=variable_free"], ["dataset=cogs", "dataset.via=variable_free", "x10"]],
     "multi30k": [["dataset=multi30k"]],
+    "parsing": [["dataset=topv2", "dataset.samples=25"], *([f"dataset={name}"] for name in PARSING)],
 }
 
 

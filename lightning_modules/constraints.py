@@ -83,7 +83,8 @@ class Brackets(Constraint):
         return awaited
 
     def _is_label(self, symbol: str, in_source: str, may_go_on: bool) -> bool:
-        if symbol in self._symbols or not any(map(str.isalnum, symbol)):
+        is_a_sign = self.notes["label_comes_first"] and not any(map(str.isalnum, symbol))  # As in `x < ( ...`.
+        if symbol in self._symbols or is_a_sign:
             return True
         if may_go_on:
             return symbol.casefold() in in_source or any(known.startswith(symbol) for known in self._symbols)

@@ -37,7 +37,7 @@ CHUNK = re.compile(rf"[^\W_]{{1,{LONGEST_UNBROKEN}}}[\W_]?|.", re.DOTALL)
 def latex(
     cells: Sequence[Sequence[str]], left: int, best: Collection[tuple[int, int]], caption: str, label: str
 ) -> str:
-    """`cells` begins with the header. Each part repeats that, and the `left` columns of text. Empty ones are left out."""
+    """`cells` begins with the header. Each part repeats that and the `left` columns. An empty column is left out."""
     header, *rows = [
         [cell if len(cell) <= LONGEST_CELL else f"{cell[: LONGEST_CELL - 3]}..." for cell in row] for row in cells
     ]
