@@ -49,7 +49,8 @@ def find_analyses(options: ReportOptions, metric_choices: MetricChoices | None =
 
 def why_methods_fail(analysis: Analysis, options: ReportOptions, diagnoser: Diagnoser) -> tuple[list[Table], str]:
     """The tables, and why some are missing, if they are."""
-    tables, causes = [], []
+    tables: list[Table] = []
+    causes = []
     try:
         with _quietly():
             tables += failure_tables(diagnoser.diagnose(analysis))
