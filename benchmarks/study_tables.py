@@ -210,7 +210,7 @@ def cases_table(runs: list[Run], layout: Layout) -> list[Row]:
         for name, own in methods.items():
             cells[name] = layout.score(own, column)
         for name in others:
-            cells[f"{name} less Supervised"] = difference(methods[name], methods[baseline], column)
+            cells[f"{name} less {baseline}"] = difference(methods[name], methods[baseline], column)
         return cells
 
     cases = {column.split(".")[2] for column in runs[0] if column.startswith(f"{set_name}.cases.")}

@@ -1,6 +1,7 @@
 """A part that takes notes on the training set, which its run stores."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Self
 
 from metacomp.core.errors import MetacompError
@@ -15,6 +16,10 @@ class Noting(Settings):
     @property
     def notes(self) -> Notes:
         return self._notes
+
+    def take_notes(self, train: Sequence[Any]) -> Notes:
+        """What the other methods need to know of the training examples, as JSON. They find it in `self.notes`."""
+        return {}
 
     def with_notes(self, notes: Notes) -> Self:
         part = self.model_copy()

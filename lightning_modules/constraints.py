@@ -19,10 +19,6 @@ SYMBOL = re.compile(r"[()\[\]{},]|[^\s()\[\]{},]+")
 class Constraint(Noting):
     """A subclass defines `may_start` and `accepts`. A text's words have one space between them."""
 
-    def take_notes(self, train: Sequence[Example]) -> Notes:
-        """What the other methods need to know of the training set, as JSON. They find it in `self.notes`."""
-        return {}
-
     def may_start(self, source: Words, text: str) -> bool:
         """Whether some accepted target starts with this text, which may end inside a word."""
         raise NotImplementedError(f"{type(self).__name__} must define may_start")

@@ -38,10 +38,6 @@ class Form(Noting):
         """What the model reads in place of this source."""
         return source
 
-    def take_notes(self, train: Sequence[Example]) -> Notes:
-        """What the other methods need to know of the training set, as JSON. They find it in `self.notes`."""
-        return {}
-
     def fitted(self, train: Sequence[Example]) -> Self:
         """With its notes. A form that cannot restore the training targets is refused: nothing could be right."""
         form = self.with_notes(self.take_notes(train))

@@ -23,6 +23,7 @@ CONF = Path(__file__).parents[2] / "conf"
 SEARCH_PATH = "hydra.searchpath"
 NAMED_PARTS = {"dataset.via": "form", "search.constraint": "constraint"}
 """These take the name of a YAML file, though they are no groups of Hydra's."""
+NAMED_GROUPS = tuple(key.rpartition(".")[2] for key in NAMED_PARTS)
 LARK_GRAMMAR = "metacomp.lightning_modules.constraints.LarkGrammar"
 LONGEST_HINT = 300
 PRESET_SIZES = ("hidden", "embedding", "layers", "heads", "feed_forward", "dropout", "copy")
@@ -205,8 +206,7 @@ def check_top_level_keys(arguments: Arguments, command_keys: Collection[str] = (
     known = {*OmegaConf.load(CONF / "config.yaml"), *groups, *command_keys, "hydra"} - {
         "defaults",
         "new_defaults",
-        "via",
-        "constraint",
+        *NAMED_GROUPS,
     }
     for override in arguments.overrides:
         key = re.split(r"[./]", override.key_or_group)[0]

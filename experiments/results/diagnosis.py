@@ -13,6 +13,7 @@ from metacomp.datamodules.splits.novelty import KINDS, Familiar
 from metacomp.experiments.results.analysis import Analysis
 from metacomp.experiments.results.comparisons import FinishedRun, Group
 from metacomp.experiments.results.error_kinds import error_kind
+from metacomp.experiments.results.spread import evenly_spread
 from metacomp.experiments.store.stored_data import training_set_of
 
 MOST_ERRORS_READ = 1_000
@@ -73,11 +74,7 @@ class Diagnosis:
             for example, guess, is_right in self.analysis.judged(run)
             if not is_right
         ]
-        sample = (
-            wrong
-            if len(wrong) <= MOST_ERRORS_READ
-            else [wrong[n * len(wrong) // MOST_ERRORS_READ] for n in range(MOST_ERRORS_READ)]
-        )
+        sample = evenly_spread(wrong, MOST_ERRORS_READ)
         return Counter(error_kind(example, guess, self.familiar.outliner) for example, guess in sample)
 
     def shortest(self, rows: Sequence[int]) -> Example:

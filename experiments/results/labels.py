@@ -7,7 +7,7 @@ from typing import Any
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
-from metacomp.experiments.config.composing import CONF, NAMED_PARTS, composed
+from metacomp.experiments.config.composing import CONF, NAMED_GROUPS, NAMED_PARTS, composed
 from metacomp.experiments.config.keys import Config, flatten, is_within
 from metacomp.experiments.store.identity import is_outside, method_identity, used_choices
 from metacomp.experiments.store.manifest import describe
@@ -34,7 +34,7 @@ def distance_from_plain(config: Config) -> tuple[Any, ...]:
 @cache
 def _defaults(choices: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
     """The settings that these choices come with. A choice that is the user's own is not at hand, and is left out."""
-    of_hydra = [(group, choice) for group, choice in choices if group not in ("via", "constraint")]
+    of_hydra = [(group, choice) for group, choice in choices if group not in NAMED_GROUPS]
     shipped = [f"{group}={choice}" for group, choice in of_hydra if (CONF / group / f"{choice}.yaml").is_file()]
     config: Any = OmegaConf.load(CONF / "config.yaml")
     if not GlobalHydra.instance().is_initialized():  # Inside a user's own Hydra program, ours cannot start.

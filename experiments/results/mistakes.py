@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from metacomp.experiments.results.analysis import Analysis
+from metacomp.experiments.results.spread import evenly_spread
 
 MOST_FOR_A_METHOD = 300
 
@@ -52,8 +53,7 @@ def mistakes(analysis: Analysis) -> tuple[list[Mistake], list[Mistake], str]:
             if not is_right:
                 source, target, case = example.texts()
                 wrong.append(Mistake(method.name, run.seed, case, source, target, prediction))
-        shown = min(len(wrong), MOST_FOR_A_METHOD)
-        sample += [wrong[number * len(wrong) // shown] for number in range(shown)]
+        sample += evenly_spread(wrong, MOST_FOR_A_METHOD)
         everything += wrong
     judge = analysis.metrics[analysis.judge].title
     caption = f"Predictions on {analysis.set} that are wrong by {judge}, from each method's first seed."

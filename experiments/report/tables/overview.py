@@ -36,8 +36,7 @@ def overview(analyses: Sequence[Analysis]) -> Table:
     kinds = [f"{kind}, for {', '.join(each)}." for kind, each in titles_by_kind.items()]
     caption = f"The mean over seeds. {' '.join(kinds)} A row joins the methods of one name, whose settings may differ."
     for title, analysis in zip(titles, analyses, strict=True):
-        if analysis.leak.seen:
-            caption += f" {analysis.leak.seen:,} of the sources of {title} were trained on."
+        caption += _leak(analysis, title)
     return Table(
         "overview",
         "Methods by datasets",
@@ -71,8 +70,7 @@ def _as_list(analyses: Sequence[Analysis]) -> Table:
             rows.append([data, method.name, unit, analysis.score(method, analysis.set, metric=analysis.metric)])
     caption = "The mean over seeds, with each dataset's best method first."
     for analysis in analyses:
-        if analysis.leak.seen:
-            caption += f" {analysis.leak.seen:,} of the sources of {analysis.task} {analysis.set} were trained on."
+        caption += _leak(analysis, f"{analysis.task} {analysis.set}")
     return Table(
         "overview", "Methods by datasets", caption, ["Data", "Method", "Measure", "Score"], rows, left=3, best=best
     )
@@ -89,3 +87,7 @@ def _row_names(analysis: Analysis, analyses: Sequence[Analysis]) -> list[str]:
         names.append(method.name if is_named else label(config, differing_choices(config, unnamed, METHOD_GROUPS)))
     pairs = zip(names, analysis.methods, strict=True)
     return [name if names.count(name) == 1 else method.name for name, method in pairs]
+
+
+def _leak(analysis: Analysis, title: str) -> str:
+    return f" {analysis.leak.seen:,} of the sources of {title} were trained on." if analysis.leak.seen else ""
