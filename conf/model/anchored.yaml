@@ -4,3 +4,5 @@ hidden: 96
 inner: 32
 dropout: 0.5
 hiding: 0.3  # how often training hides a source word
+count_floor: 3e-4  # the least probability that the search gives a count. Raise it to trust the counts less
+order_weight: 2.0  # what the search pays for siblings in an order that train reverses

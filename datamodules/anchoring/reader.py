@@ -24,7 +24,8 @@ SPACE = "\u2423"
 """It stands for a space, where the text is read by character."""
 
 MOSTLY = 0.8
-MOST_TARGETS_FOR_PHRASES = 2_000
+SELDOM = 0.02
+MOST_SAMPLED = 2_000
 MOST_SLOTS = 5
 RARE = 50
 MANY_EXAMPLES, MANY_UNIQUE = 50, 0.3
@@ -52,6 +53,8 @@ class Lexicon(BaseModel):
     """The closing brackets and the separators. No piece of the source stands for them."""
     with_slots: set[str] = set()
     """The labels whose brackets hold few items, so that an item's place in them can have a meaning."""
+    repeats_copies: bool = False
+    """Whether targets copy a piece more often than their source has it, as SPARQL does with a name."""
 
 
 class Reader(Segmenter):
@@ -109,12 +112,14 @@ class Reader(Segmenter):
                 "If they are parts of the source's words, try dataset.tokens=characters."
             )
 
-        sample = targets[:: 1 + len(targets) // MOST_TARGETS_FOR_PHRASES]
+        sample = targets[:: 1 + len(targets) // MOST_SAMPLED]
         lexicon.phrases = learn_phrases(sample, cls.of(lexicon).depth, lexicon.copied, written)
         reader = cls.of(lexicon)
         in_tokens = [reader.split_target(target) for target in {example.target for example in train}]
         lexicon.staying = set(filter(reader._stays, {token for tokens in in_tokens for token in tokens}))
         lexicon.with_slots = reader._with_few_items(in_tokens)
+        some = sorted({(each.source, each.target) for each in train})[:: 1 + len(train) // MOST_SAMPLED]
+        lexicon.repeats_copies = sum(reader._repeats_a_copy(*pair) for pair in some) > SELDOM * len(some)
         return cls.of(lexicon)
 
     def split(self, words: Words) -> Sequence[str]:
@@ -151,6 +156,10 @@ class Reader(Segmenter):
 
     def _stays(self, token: str) -> bool:
         return self.depth(token) < 0 or (token.strip(GLUE) in SEPARATORS and token not in self.lexicon.copied)
+
+    def _repeats_a_copy(self, source: Words, target: Words) -> bool:
+        copies = Counter(token.casefold() for token in self.split_target(target) if not self.is_label(token))
+        return bool(copies - Counter(map(str.casefold, self.split(source))))
 
     def _with_few_items(self, targets: Collection[Sequence[str]]) -> set[str]:
         most_items: Counter[str] = Counter()

@@ -13,6 +13,7 @@ from metacomp.datamodules.anchoring.sources import Source
 NO_TOKEN = -1
 UNWRITABLE = -2
 """A token that is neither a label nor a copy, as a test target may have."""
+NO_LIMIT = 2**30
 
 
 class Places(NamedTuple):
@@ -38,8 +39,24 @@ def read_target(texts: Sequence[str], source: Source, labels: Labels) -> Target:
     places = [Place()]
     for text in texts:
         places.append(labels.after(places[-1], text))
-    column_of = token_columns(source, labels)
-    return Target(tokens, places, [int(column_of[token]) if token >= 0 else -1 for token in tokens])
+    column_of, room = token_columns(source, labels), most_counted(source, labels)
+    columns = []
+    for token in tokens:
+        column = int(column_of[token]) if token >= 0 else -1
+        if column >= 0 and room[column]:
+            room[column] -= 1
+            columns.append(column)
+        else:
+            columns.append(-1)
+    return Target(tokens, places, columns)
+
+
+def most_counted(source: Source, labels: Labels) -> np.ndarray:
+    """Where each count (L + n,) stops. A piece asks for one copy at most, so repeats of it go uncounted."""
+    most = np.full(len(labels) + len(source.pieces), NO_LIMIT)
+    if labels.reader.lexicon.repeats_copies:
+        most[len(labels) :] = np.bincount(source.columns, minlength=len(most))[len(labels) :]
+    return most
 
 
 def token_columns(source: Source, labels: Labels) -> np.ndarray:

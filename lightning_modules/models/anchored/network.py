@@ -1,9 +1,10 @@
 """The anchored network as a whole."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
 from metacomp.core.errors import MetacompError
@@ -41,7 +42,15 @@ MOST_REMEMBERED = 8_000
 class Anchored(ExampleModel):
     @checked
     def __init__(
-        self, vocabulary: Vocabulary, *, hidden: Size = 96, inner: Size = 32, dropout: Rate = 0.5, hiding: Rate = 0.3
+        self,
+        vocabulary: Vocabulary,
+        *,
+        hidden: Size = 96,
+        inner: Size = 32,
+        dropout: Rate = 0.5,
+        hiding: Rate = 0.3,
+        count_floor: Annotated[float, Field(gt=0, le=1)] = 3e-4,
+        order_weight: NonNegativeFloat = 2.0,
     ) -> None:
         super().__init__()
         if not isinstance(vocabulary.segmenter, Reader):
@@ -56,7 +65,8 @@ class Anchored(ExampleModel):
         self.source_reader = SourceReader(vocabulary.source.tokens, self.labels)
         self.encoder = Encoder(self.labels, len(self.source_reader.feature_ids) + 1, hidden, inner, dropout, hiding)
         self.stepper = Stepper(self.labels, hidden, inner, dropout)
-        self.order = Order(self.labels)
+        self.order = Order(self.labels, order_weight)
+        self.count_floor = count_floor
         self._read_before: dict[Example, tuple[Source, Target]] = {}
 
     @classmethod
@@ -108,7 +118,7 @@ class Anchored(ExampleModel):
 
     def _search(self, sources: Sequence[Source], search: Search) -> list[list[Found]]:
         beam = max(LEAST_BEAM, search.beam)
-        searcher = BeamSearch(self.labels, self.stepper, self.order, beam, search.wanted)
+        searcher = BeamSearch(self.labels, self.stepper, self.order, self.count_floor, beam, search.wanted)
         longest = max(len(source.pieces) for source in sources)
         size = max(1, SEARCHED_AT_ONCE // (beam * (longest**2 + len(self.labels))))
         found = []

@@ -13,14 +13,12 @@ from torch.nn import functional as F
 
 from metacomp.datamodules.anchoring.labels import END, Labels, Place
 from metacomp.datamodules.anchoring.sources import Source
-from metacomp.datamodules.anchoring.targets import Places, place_tensors, token_columns
+from metacomp.datamodules.anchoring.targets import Places, most_counted, place_tensors, token_columns
 from metacomp.lightning_modules.models.anchored.counts import MOST, count_distribution
 from metacomp.lightning_modules.models.anchored.encoder import WAYS, Encoded
 from metacomp.lightning_modules.models.anchored.order import Order
 from metacomp.lightning_modules.models.anchored.steps import TINY, Step, Stepper
 
-COUNT_FLOOR = 3e-4
-"""No count is taken to be less likely than this. The counts are too sure of themselves on new sources."""
 LOOK_AHEAD = 0.5
 """Unfinished hypotheses are ranked as if this share of their counts were final."""
 
@@ -48,6 +46,7 @@ class _Beams(NamedTuple):
     scores: Tensor  # (B, K), without the counts' share.
     beliefs: Tensor  # (B, K, n)
     used: Tensor  # (B, K, L + n)
+    most: Tensor  # (B, 1, L + n): where each count stops.
     limits: Tensor  # (B,)
     columns: Tensor  # (B, V): where each token is counted, or -1.
     is_token: Tensor  # (B, V)
@@ -56,7 +55,12 @@ class _Beams(NamedTuple):
 
 
 class BeamSearch:
-    def __init__(self, labels: Labels, stepper: Stepper, order: Order, beam: int, wanted: int) -> None:
+    """No count is taken to be less likely than `count_floor`, since the counts are too sure on new sources."""
+
+    def __init__(
+        self, labels: Labels, stepper: Stepper, order: Order, count_floor: float, beam: int, wanted: int
+    ) -> None:
+        self.count_floor = count_floor
         self.labels, self.stepper, self.order, self.beam, self.wanted = labels, stepper, order, beam, wanted
         self.tables, self.device = stepper.tables(), order.rank.device
         self.depths = torch.tensor(list(map(labels.reader.depth, labels.texts)), device=self.device)
@@ -99,20 +103,23 @@ class BeamSearch:
     def _start(self, sources: Sequence[Source], encoded: Encoded, limits: Sequence[int]) -> _Beams:
         size, n = encoded.columns.shape
         columns = torch.full((size, len(self.labels) + WAYS * n), -1)
+        most = torch.zeros(size, 1, len(self.labels) + n, dtype=torch.long)
         for row, source in enumerate(sources):
             own = torch.from_numpy(token_columns(source, self.labels))
             columns[row, : len(own)] = own
+            most[row, 0, : len(self.labels) + len(source.pieces)] = torch.from_numpy(most_counted(source, self.labels))
         columns = columns.to(self.device)
         exactly = count_distribution(encoded.asks).to(encoded.asks.dtype)
         return _Beams(
             scores=exactly.new_zeros(size, 1),
             beliefs=F.pad(exactly.new_ones(size, 1, 1), (0, n - 1)),
             used=columns.new_zeros(size, 1, encoded.expected.shape[1]),
+            most=most.to(self.device),
             limits=torch.tensor(limits, device=self.device),
             columns=columns,
             is_token=(columns >= 0) | (torch.arange(columns.shape[1], device=self.device) < self.labels.staying),
-            exactly=exactly.clamp(min=COUNT_FLOOR).log(),
-            at_least=exactly.flip(-1).cumsum(-1).flip(-1).clamp(min=COUNT_FLOOR).log(),
+            exactly=exactly.clamp(min=self.count_floor).log(),
+            at_least=exactly.flip(-1).cumsum(-1).flip(-1).clamp(min=self.count_floor).log(),
         )
 
     def _next_tokens(self, step: Step, reached: Tensor, beams: _Beams, encoded: Encoded) -> Tensor:
@@ -152,7 +159,8 @@ class BeamSearch:
         """The next hypotheses (B, K), as the one that each goes on from and its new token."""
         guide = torch.lerp(beams.at_least, beams.exactly, LOOK_AHEAD)
         now = _score(guide, beams.used)
-        gains = F.pad(_score(guide, beams.used + 1) - now, (1, 0))  # The first is for a token that is not counted.
+        one_more = torch.minimum(beams.used + 1, beams.most)
+        gains = F.pad(_score(guide, one_more) - now, (1, 0))  # The first is for a token that is not counted.
         ranks = scores + now.sum(-1, keepdim=True) + gains.gather(2, (beams.columns + 1)[:, None].expand_as(scores))
         best = ranks.flatten(1).topk(min(self.beam, ranks[0].numel())).indices
         return best // scores.shape[-1], best % scores.shape[-1]
@@ -179,7 +187,7 @@ class BeamSearch:
         return beams._replace(
             scores=scores[rows, origins, tokens],
             beliefs=F.normalize(beliefs, p=1, dim=-1, eps=TINY**3),
-            used=beams.used[rows, origins] + counted,
+            used=torch.minimum(beams.used[rows, origins] + counted, beams.most),
         )
 
     def _going_on(self, alive: Sequence[_Written], beams: _Beams) -> list[int]:

@@ -23,11 +23,17 @@ from metacomp.experiments.api import (
     Search,
     Vocabulary,
 )
-from metacomp.lightning_modules.models.anchored import chain, network, search
-from metacomp.lightning_modules.models.anchored.counts import MOST, count_distribution, count_log_likelihood
+from metacomp.lightning_modules.models.anchored import chain, network
+from metacomp.lightning_modules.models.anchored.counts import (
+    LEAST_PROBABILITY,
+    MOST,
+    count_distribution,
+    count_log_likelihood,
+)
 
 PAIRS = [("a x", "F ( x )"), ("b y z", "[ G y ] z"), ("a b w", "F ( [ G w ] )"), ("b", "H"), ("v a", "v H H")]
 TRAIN = [Example.from_text(*pair) for pair in PAIRS]
+REPEATING = [*TRAIN, Example.from_text("a u", "u u")]
 
 
 def model_of(train=TRAIN, seed=0, **settings):
@@ -125,10 +131,22 @@ def test_torch_func_gives_autograds_gradient():
     torch.testing.assert_close(tuple(torch.func.grad(loss)(theta).values()), wanted)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @torch.no_grad()
-def test_the_search_against_exhaustive_search(seed):
-    model, _ = model_of(seed=seed)
+def test_a_copy_that_train_repeats_is_counted_as_often_as_the_source_has_it():
+    repeated = Example.from_text("a x x", "F ( x x x x )")
+    for train, counted in (TRAIN, 4), (REPEATING, 2):
+        model, _ = model_of(train)
+        _, target = one_example(model, repeated.source, model.reader.split_target(repeated.target))
+        assert (target.columns >= len(model.labels)).sum() == counted
+    assert model([repeated]).loss_terms["counts"] < -math.log(LEAST_PROBABILITY)
+
+
+@pytest.mark.parametrize(
+    ("train", "settings"), [(TRAIN, {}), (REPEATING, {"seed": 1, "count_floor": 0.01, "order_weight": 0.5})]
+)
+@torch.no_grad()
+def test_the_search_against_exhaustive_search(train, settings):
+    model, _ = model_of(train, **settings)
     model.order.rank.normal_(std=0.3)
     words, longest, scores = ("x",), 3, {}
     texts = sorted({*model.labels.texts[1:], "x", "X"})
@@ -139,7 +157,7 @@ def test_the_search_against_exhaustive_search(seed):
         encoded, target = one_example(model, words, tokens)
         score = chain.log_total(model._transitions(encoded, target, model.stepper.tables()))[0]
         for column, of_counts in enumerate(count_distribution(encoded.asks)[0]):
-            score += of_counts[(target.columns == column).sum()].clamp(min=search.COUNT_FLOOR).log()
+            score += of_counts[(target.columns == column).sum()].clamp(min=model.count_floor).log()
         penalties = model.order.penalties(target.places)[0]
         score += sum(penalties[t, token] for t, token in enumerate(target.tokens[0]) if token < len(model.labels))
         scores[text] = max(float(score), scores.get(text, -math.inf))
