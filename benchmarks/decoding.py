@@ -1,7 +1,8 @@
-"""Decoding with a trained Transformer.
+"""Decoding with a trained network.
 
 `python benchmarks/decoding.py greedy COGS_RUN`: against recomputing the prefix at each step, on padded batches.
 `python benchmarks/decoding.py beam MULTI30K_RUN`: beam 5 against Hugging Face's `generate`, with the same weights.
+`python benchmarks/decoding.py constraint RUN`: its test set with `search.constraint=brackets`, against without.
 """
 
 import random
@@ -16,7 +17,11 @@ from padded import Padded
 
 from metacomp.datamodules.batching.batch import Sequences
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
+from metacomp.experiments.config.composing import with_local_paths
+from metacomp.experiments.config.data_settings import DataSettings
 from metacomp.experiments.run.load import TrainedRun, load_run
+from metacomp.lightning_modules.constraints import Brackets
+from metacomp.lightning_modules.predictor import Search
 
 SAMPLE = 16
 LARGE_SAMPLE = 1_000
@@ -130,12 +135,36 @@ def beam(run: TrainedRun, sentences: list[str]) -> None:
         print(f"{stopping}: {same} of {len(sentences)} translations are the same as ours")
 
 
+def constraint(run: TrainedRun, sentences: list[str]) -> None:
+    settings = DataSettings.of(with_local_paths(run.config))
+    brackets = Brackets().with_notes(Brackets().take_notes(settings.dataset.load(settings.store).train))
+    sources = list(map(run.words, sentences[:LARGE_SAMPLE]))
+    for width in 1, 4:
+        found = {}
+
+        def search(name: str, constraint: Brackets | None, width: int = width, found: dict = found) -> None:
+            ranked = run.predictor.predict(
+                sources, Search(**dict(run.search) | {"beam": width, "constraint": constraint}).for_best(1)
+            )
+            found[name] = [each[0].text for each in ranked]
+
+        works = {"free": lambda _: search("free", None), "constrained": lambda _: search("constrained", brackets)}
+        times = in_turns(works, rounds=1 if run.vocabulary.segmenter.pieces() else 7)
+        changed = sum(a != b for a, b in zip(*found.values(), strict=True))
+        print(
+            f"beam {width}: {median(times['free']):.2f} s free, {ratio(times, 'constrained', 'free') - 1:+.0%} "
+            f"with the constraint, which changes {changed} of {len(sources)} answers"
+        )
+
+
+KINDS = {"greedy": greedy, "beam": beam, "constraint": constraint}
+
 if __name__ == "__main__":
-    if sys.argv[1:2] not in (["greedy"], ["beam"]):
+    if len(sys.argv) < 2 or sys.argv[1] not in KINDS:
         sys.exit(__doc__)
     kind, folder = sys.argv[1], named_run(sys.argv[2:], weights=True)
     tune_process()
     announce()
     pairs = folder.predictions("gen" if kind == "greedy" else "test")
     with torch.no_grad():
-        {"greedy": greedy, "beam": beam}[kind](load_run(folder.path), [example.texts()[0] for example, _ in pairs])
+        KINDS[kind](load_run(folder.path), [example.texts()[0] for example, _ in pairs])

@@ -1,7 +1,7 @@
 """Which targets a search may write."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -30,6 +30,10 @@ class Constraint(Noting):
         """A text that has reached the limit on its length, completed if that can be done."""
         return text
 
+    def brackets(self, source: Words) -> Mapping[str, str]:
+        """Opening and closing signs that balance in every accepted target. A search counts those itself, faster."""
+        return {}
+
 
 class Brackets(Constraint):
     """Brackets balance, and the label of each is a word of train's targets or of the source."""
@@ -57,31 +61,43 @@ class Brackets(Constraint):
         text = " ".join(words)
         return self.notes["before_closing"].join([text, *reversed(self._awaited(source, text) or [])])
 
+    def brackets(self, source: Words) -> Mapping[str, str]:
+        """One that the source has may be copied, as in `:)`."""
+        text = "".join(source)
+        return {opening: closing for opening, closing in self._pairs if opening not in text and closing not in text}
+
+    @cached_property
+    def _pairs(self) -> list[tuple[str, str]]:
+        return list(self.notes["brackets"].items())
+
     @cached_property
     def _symbols(self) -> set[str]:
         return set(self.notes["symbols"])
 
+    @cached_property
+    def _label_comes_first(self) -> bool:
+        return self.notes["label_comes_first"]
+
     def _awaited(self, source: Words, text: str) -> list[str] | None:
         """The brackets that would close the text, the innermost last. None if it is wrong already."""
-        in_source = " ".join(source).casefold()
-        # A bracket that the source has may be copied, as in `:)`.
-        brackets = {a: b for a, b in self.notes["brackets"].items() if a not in in_source and b not in in_source}
-        symbols, awaited = SYMBOL.findall(text), []
+        brackets, known, to_label = self.brackets(source), self._symbols, -1 if self._label_comes_first else 1
+        symbols, awaited, closings = SYMBOL.findall(text), [], set(brackets.values())
         for place, symbol in enumerate(symbols):
             if symbol in brackets:
                 awaited.append(brackets[symbol])
-                at = place - 1 if self.notes["label_comes_first"] else place + 1
-                may_go_on = at == len(symbols) - 1 and not text.endswith(" ")
-                if 0 <= at < len(symbols) and not self._is_label(symbols[at], in_source, may_go_on):
-                    return None
-            elif symbol in brackets.values() and (not awaited or awaited.pop() != symbol):
+                at = place + to_label
+                if 0 <= at < len(symbols) and symbols[at] not in known:
+                    may_go_on = at == len(symbols) - 1 and not text.endswith(" ")
+                    if not self._is_new_label(symbols[at], source, may_go_on):
+                        return None
+            elif symbol in closings and (not awaited or awaited.pop() != symbol):
                 return None
         return awaited
 
-    def _is_label(self, symbol: str, in_source: str, may_go_on: bool) -> bool:
-        is_a_sign = self.notes["label_comes_first"] and not any(map(str.isalnum, symbol))  # As in `x < ( ...`.
-        if symbol in self._symbols or is_a_sign:
+    def _is_new_label(self, symbol: str, source: Words, may_go_on: bool) -> bool:
+        if self._label_comes_first and not any(map(str.isalnum, symbol)):  # A sign, as in `x < ( ...`.
             return True
+        in_source = " ".join(source).casefold()
         if may_go_on:
             return symbol.casefold() in in_source or any(known.startswith(symbol) for known in self._symbols)
         return bool(re.search(rf"(?<!\w){re.escape(symbol.casefold())}(?!\w)", in_source))

@@ -3,14 +3,18 @@ import os
 import sys
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
-from support import DATA, TINY, write_toy_files
+from support import DATA, ROOT, TINY, write_toy_files
 
 from metacomp.datamodules.datasets.store import BenchmarkStore
 from metacomp.experiments.cli import main
+
+# `python -m pytest` adds the root, whose `kernels` would hide Hugging Face's package of that name.
+sys.path[:] = [path for path in sys.path if Path(path).resolve() != ROOT.resolve()]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)

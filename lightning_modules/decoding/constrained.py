@@ -8,12 +8,10 @@ from torch import Tensor
 from metacomp.core.words import Words
 from metacomp.datamodules.vocabulary import EOS, SPECIALS, Vocabulary
 from metacomp.lightning_modules.constraints import Constraint
-from metacomp.lightning_modules.decoding.search import Searchable
+from metacomp.lightning_modules.decoding.search import LAST_RESORT, Searchable
 from metacomp.lightning_modules.models.state import State
 from metacomp.lightning_modules.predictor import Prediction
 
-LAST_RESORT = -1e4
-"""The score of ending where the constraint does not, so that a search that reaches its limit still ends."""
 HOPELESS = -50.0
 
 
@@ -23,13 +21,8 @@ class Constrained:
     def __init__(
         self, model: Searchable, constraint: Constraint, vocabulary: Vocabulary, sources: Sequence[Words], beam: int
     ) -> None:
-        self.model, self.constraint, self.vocabulary, self.sources, self.beam = (
-            model,
-            constraint,
-            vocabulary,
-            sources,
-            beam,
-        )
+        self.model, self.constraint, self.vocabulary = model, constraint, vocabulary
+        self.sources, self.beam = sources, beam
 
     def start(self, source: Tensor) -> State:
         state = self.model.start(source)
@@ -77,3 +70,11 @@ def accepted(ranked: Sequence[Prediction], source: Words, constraint: Constraint
         if constraint.accepts(source, text):
             found.setdefault(text, Prediction(text, score))
     return list(found.values())
+
+
+def needs_another_search(text: str, source: Words, constraint: Constraint) -> bool:
+    """Where brackets were counted, only the limit on its length leaves one open. No search would mend that."""
+    if constraint.accepts(source, text):
+        return False
+    was_cut = constraint.brackets(source) and constraint.may_start(source, text)
+    return not (was_cut and constraint.accepts(source, constraint.finished(source, text)))

@@ -18,7 +18,8 @@ from metacomp.datamodules.example import Example
 from metacomp.datamodules.vocabulary import PAD, Vocabulary
 from metacomp.lightning_modules.constraints import Constraint
 from metacomp.lightning_modules.cores import sharing_cores
-from metacomp.lightning_modules.decoding.constrained import Constrained, accepted
+from metacomp.lightning_modules.decoding.balanced import Balanced
+from metacomp.lightning_modules.decoding.constrained import Constrained, accepted, needs_another_search
 from metacomp.lightning_modules.decoding.search import Hypothesis, Recomputing, beam_search, greedy
 from metacomp.lightning_modules.models.example_model import ExampleModel
 from metacomp.lightning_modules.models.output import as_output
@@ -28,6 +29,9 @@ from metacomp.lightning_modules.products import fast_products
 MOST_HYPOTHESES = 512
 CHOICES = 16
 LOSS_BATCH_TOKENS = 4_000
+
+Encoded = dict[Words, list[int]]
+Ranked = dict[Words, list[Prediction]]
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,8 @@ class Network(Predictor):
 
         named = [Example(source, (), origin=f"'{' '.join(source)[:40]} ...'") for source in longest_first[:1]]
         self.check_room(named, with_targets=False)
-        lengths = np.array([len(encoded[source]) for source in mine])
-        found: dict[Words, list[Prediction]] = {}
-        with self._evaluating(), progress("Decoding", len(mine), show=self.show_progress) as advance:
-            for rows in _batches(lengths, search):
-                batch = [mine[row] for row in rows]
-                found |= zip(batch, self._predict_batch(batch, search), strict=True)
-                advance(len(rows))
+        with self._evaluating():
+            found = self._search_all({source: encoded[source] for source in mine}, search)
 
         if self.across_processes:
             parts: list[Any] = [None] * distributed.get_world_size()
@@ -63,19 +62,28 @@ class Network(Predictor):
             found = {source: ranked for part in parts for source, ranked in part.items()}
         return [found.get(source, []) for source in sources]
 
-    def _predict_batch(self, sources: list[Words], search: Search) -> list[list[Prediction]]:
-        """Most answers meet a constraint anyway. So it only guides a second search, for those that do not."""
-        found, constraint = self._search(sources, search, None), search.constraint
+    def _search_all(self, sources: Encoded, search: Search) -> Ranked:
+        """Most answers meet a constraint once brackets are counted. It guides a second search for those that do not."""
+        found, constraint = self._in_batches("Decoding", sources, search, None), search.constraint
         if constraint is None:
             return found
-        faulty = [
-            row
-            for row, ranked in enumerate(found)
-            if not all(constraint.accepts(sources[row], each.text) for each in ranked)
-        ]
-        again = self._search([sources[row] for row in faulty], search, constraint) if faulty else []
-        for row, ranked in zip(faulty, again, strict=True):
-            found[row] = accepted(ranked, sources[row], constraint)[: search.wanted]
+        faulty = {
+            source: sources[source]
+            for source in sources
+            if any(needs_another_search(each.text, source, constraint) for each in found[source])
+        }
+        if faulty:
+            found |= self._in_batches("Decoding again, under the constraint", faulty, search, constraint)
+        return {source: accepted(ranked, source, constraint)[: search.wanted] for source, ranked in found.items()}
+
+    def _in_batches(self, title: str, longest_first: Encoded, search: Search, guide: Constraint | None) -> Ranked:
+        sources, lengths = list(longest_first), np.array(list(map(len, longest_first.values())))
+        found: Ranked = {}
+        with progress(title, len(sources), show=self.show_progress) as advance:
+            for rows in _batches(lengths, search):
+                batch = {sources[row]: longest_first[sources[row]] for row in rows}
+                found |= zip(batch, self._search(batch, search, guide), strict=True)
+                advance(len(rows))
         return found
 
     def explain(self, source: Words) -> str | None:
@@ -151,14 +159,19 @@ class Network(Predictor):
         finally:
             self.model.train(was_training)
 
-    def _search(self, sources: list[Words], search: Search, constraint: Constraint | None) -> list[list[Prediction]]:
-        if isinstance(self.model, ExampleModel):  # It has a search of its own, so a constraint chooses among its best.
-            wider = search.model_copy(update={"beam": max(search.beam, CHOICES)}).for_best(max(search.wanted, CHOICES))
-            return list(map(list, self.model.predict(sources, wider if constraint else search)))
+    def _search(self, encoded: Encoded, search: Search, guide: Constraint | None) -> list[list[Prediction]]:
+        sources = list(encoded)
+        if isinstance(self.model, ExampleModel):
+            if guide:  # The model has a search of its own, so a constraint chooses among its best.
+                search = search.model_copy(update={"beam": max(search.beam, CHOICES)})
+                search = search.for_best(search.beam)
+            return list(map(list, self.model.predict(sources, search)))
         stepper = self.model if hasattr(self.model, "step") else Recomputing(self.model)
-        if constraint:
-            stepper = Constrained(stepper, constraint, self.vocabulary, sources, search.beam)
-        ids = Sequences([self.vocabulary.encode_source(source) for source in sources])
+        if guide:
+            stepper = Constrained(stepper, guide, self.vocabulary, sources, search.beam)
+        elif search.constraint and any(brackets := list(map(search.constraint.brackets, sources))):
+            stepper = Balanced(stepper, self.vocabulary.target, brackets)
+        ids = Sequences(list(encoded.values()))
         padded = ids.padded(np.arange(len(sources))).to(self._device)
         limits = torch.tensor(
             [min(search.limit(length), self._longest_target(length)) for length in ids.lengths.tolist()]

@@ -15,6 +15,9 @@ from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
 from metacomp.lightning_modules.models.output import as_output
 from metacomp.lightning_modules.models.state import State
 
+LAST_RESORT = -1e4
+"""The score of ending where a constraint does not, so that a search that reaches its limit still ends."""
+
 
 class Searchable(Protocol):
     def start(self, source: Tensor) -> State: ...

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from metacomp.core.errors import BadSettings
 from metacomp.lightning_modules.models.hugging_face import load_network, load_tokenizer
-from metacomp.lightning_modules.prompting.replies import Reply
-from metacomp.lightning_modules.prompting.text import Prompt
+from metacomp.lightning_modules.prompting.replies import Answer, Reply
+from metacomp.lightning_modules.prompting.text import Prompt, does_not_fit
 
 
 class LocalModel:
@@ -27,22 +26,19 @@ class LocalModel:
         if not (self.is_chat or self.has_encoder):  # It would go on with examples of its own.
             self.ends |= {self.tokenizer(end, add_special_tokens=False).input_ids[-1] for end in ("\n", "\n\n")}
 
-    def answer(self, choices: Sequence[Sequence[Prompt]]) -> Iterator[tuple[int, int, Reply]]:
-        """Each question has prompts from the longest down. Yield its number, the first that fits, and the reply."""
+    def answer(self, choices: Sequence[Sequence[Prompt]]) -> Iterator[list[Answer]]:
+        """Each question has prompts from the longest down. Yield the answers that are ready together."""
         fitting = [(number, *self._first_that_fits(prompts)) for number, prompts in enumerate(choices)]
         fitting.sort(key=lambda each: -len(each[2]))
         for start in range(0, len(fitting), self.at_once):
             numbers, places, prompts = zip(*fitting[start : start + self.at_once], strict=True)
-            yield from zip(numbers, places, self._generate(prompts), strict=True)
+            yield list(map(Answer, numbers, places, self._generate(prompts)))
 
     def _first_that_fits(self, prompts: Sequence[Prompt]) -> tuple[int, list[int]]:
         for place, prompt in enumerate(prompts):
             if len(ids := self._encode(prompt)) <= self.room:
                 return place, ids
-        raise BadSettings(
-            f"Even with no examples, the prompt that ends in {prompt.text[-60:]!r} does not fit {self.name}. "
-            "Lower model.longest_reply, or choose another model."
-        )
+        raise does_not_fit(prompt, self.name, "choose another model")
 
     def _encode(self, prompt: Prompt) -> list[int]:
         text = prompt.text

@@ -94,13 +94,14 @@ class Prompted(Predictor):
         if missing := [source for source in sources if source not in exchanges]:
             prompts = self._prompts(missing, self.shots)
             with progress("Prompting", len(sources), len(sources) - len(missing)) as advance:
-                for number, dropped, reply in self._model.answer(prompts):
-                    source, prompt = missing[number], prompts[number][dropped].text
-                    exchanges[source] = Exchange(
-                        source=" ".join(source), prompt=prompt, dropped_shots=dropped, reply=reply
-                    )
-                    self.replies.keep(source, exchanges[source])
-                    advance()
+                for answers in self._model.answer(prompts):
+                    for number, dropped, reply in answers:
+                        source, prompt = missing[number], prompts[number][dropped].text
+                        exchanges[source] = Exchange(
+                            source=" ".join(source), prompt=prompt, dropped_shots=dropped, reply=reply
+                        )
+                        self.replies.keep(source, exchanges[source])
+                    advance(len(answers))
         return [[Prediction(self.layout.answer(exchanges[source].reply.text, self.targets))] for source in sources]
 
     def usage(self) -> dict[str, int]:

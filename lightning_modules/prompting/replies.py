@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -20,6 +21,13 @@ class Reply(BaseModel):
     tokens_out: int
     was_cut: bool
     """Whether it reached the limit on its length."""
+
+
+class Answer(NamedTuple):
+    question: int
+    """Its number among those that were asked."""
+    dropped_shots: int
+    reply: Reply
 
 
 class Exchange(BaseModel):

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 
-from metacomp.core.errors import BadSettings, MetacompError
+from metacomp.core.errors import MetacompError
 from metacomp.core.importing import import_extra
-from metacomp.lightning_modules.prompting.replies import Reply
-from metacomp.lightning_modules.prompting.text import Prompt
+from metacomp.lightning_modules.prompting.replies import Answer, Reply
+from metacomp.lightning_modules.prompting.text import Prompt, does_not_fit
 
 KEY_VARIABLE = "METACOMP_API_KEY"
 """Not OPENAI_API_KEY, which would then go to any server that a run names."""
@@ -46,7 +46,7 @@ class Server:
             self.client = self.openai.OpenAI(base_url=address, api_key=key, max_retries=RETRIES, timeout=SECONDS)
         log.info("Sending training examples and sources to %s, for the model %s.", address, name)
 
-    def answer(self, choices: Sequence[Sequence[Prompt]]) -> Iterator[tuple[int, int, Reply]]:
+    def answer(self, choices: Sequence[Sequence[Prompt]]) -> Iterator[list[Answer]]:
         """As `LocalModel.answer`. After a failure nothing more is sent, and the replies on their way still arrive."""
         pool, failure = ThreadPoolExecutor(self.at_once), None
         try:
@@ -55,7 +55,7 @@ class Server:
                 if request.cancelled():
                     continue
                 if not request.exception():
-                    yield numbers[request], *request.result()
+                    yield [Answer(numbers[request], *request.result())]
                 elif failure is None:
                     failure = request.exception()
                     for other in numbers:
@@ -76,10 +76,7 @@ class Server:
                     raise self._failure(error) from None
             except (self.openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as error:
                 raise self._failure(error) from None
-        raise BadSettings(
-            f"Even with no examples, the prompt that ends in {prompt.text[-60:]!r} does not fit {self.name}. "
-            "Lower model.longest_reply, or raise the server's context."
-        )
+        raise does_not_fit(prompt, self.name, "raise the server's context")
 
     def _request(self, prompt: Prompt) -> Reply:
         response = self.client.chat.completions.create(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from metacomp.core.errors import BadSettings
 from metacomp.core.words import Words
 from metacomp.datamodules.example import Example
 
@@ -16,6 +17,13 @@ class Prompt(NamedTuple):
     text: str
     messages: list[dict[str, str]]
     """The same for a chat model: each example is a question and its answer."""
+
+
+def does_not_fit(shortest: Prompt, model: str, other_cure: str) -> BadSettings:
+    return BadSettings(
+        f"Even with no examples, the prompt that ends in {shortest.text[-60:]!r} does not fit {model}. "
+        f"Lower model.longest_reply, or {other_cure}."
+    )
 
 
 class TargetStyle:

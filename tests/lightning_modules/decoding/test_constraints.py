@@ -7,10 +7,11 @@ import torch
 from support import FILES, TINY, predictions, toy_model
 
 from metacomp.core.brackets import USUAL_BRACKETS, is_balanced
-from metacomp.experiments.api import Example, Search, Vocabulary, load_run
+from metacomp.experiments.api import Constraint, Example, Search, Vocabulary, load_run
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.config.data_settings import DataSettings
 from metacomp.lightning_modules.constraints import SYMBOL, Brackets, LarkGrammar
+from metacomp.lightning_modules.decoding.constrained import Constrained
 from metacomp.lightning_modules.decoding.network import Network
 
 TRAIN = [
@@ -39,6 +40,44 @@ def test_every_output_of_an_untrained_network_is_well_formed(tokens, beam):
     for text, _ in (each for ranked in kept for each in ranked):
         assert is_balanced(text, USUAL_BRACKETS)
         assert set(re.findall(r"[\[(] ?([^\s()\[\]]+)", text)) <= {"IN:A", "SL:B", "a", "b"}
+
+
+class Uncounted(Constraint):
+    """The same targets, found by asking about each token."""
+
+    inner: Constraint
+
+    def may_start(self, source, text):
+        return self.inner.may_start(source, text)
+
+    def accepts(self, source, text):
+        return self.inner.accepts(source, text)
+
+    def finished(self, source, text):
+        return self.inner.finished(source, text)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("tokens", ["words", "characters"])
+def test_counting_brackets_changes_no_greedy_answer_and_spares_second_searches(monkeypatch, tokens, seed):
+    train = [*TRAIN, Example.from_text("b a", "[IN:A ( ( a )) ]"), Example.from_text("a (", "[IN:A ( a )( b )]")]
+    vocabulary, constraint = Vocabulary.learn(train, tokens), fitted(train)
+    network = Network(toy_model("lstm", vocabulary), vocabulary)
+    torch.manual_seed(seed)
+    for parameter in network.model.parameters():
+        parameter.data.normal_(std=0.7)
+    sources = [each for length in (1, 2, 3) for each in product("ab(", repeat=length)]
+    searched_again, start = [], Constrained.start
+    monkeypatch.setattr(Constrained, "start", lambda self, ids: searched_again.extend(ids) or start(self, ids))
+
+    def answers(constraint):
+        searched_again.clear()
+        found = network.predict(sources, Search(length_base=9, length_ratio=0, constraint=constraint))
+        return [[text for text, _ in ranked] for ranked in found], len(searched_again)
+
+    (counted, few), (asked, many) = answers(constraint), answers(Uncounted(inner=constraint))
+    assert counted == asked
+    assert few < many
 
 
 def test_a_wide_search_finds_the_best_targets_of_a_grammar():

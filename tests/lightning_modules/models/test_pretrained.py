@@ -279,9 +279,8 @@ def test_a_prompted_model_in_a_batch_replies_as_the_library_does_alone(tmp_path,
     tokenizer = save(kind, tmp_path)
     local = LocalModel(str(tmp_path), None, context=12, longest_reply=4, at_once=3)
     choices = [["ab ab"], ["a b " * 20, "b"], ["b a b"]]
-    answers = sorted(
-        local.answer([[Prompt(text, []) for text in texts] for texts in choices]), key=lambda answer: answer[0]
-    )
+    [batch] = local.answer([[Prompt(text, []) for text in texts] for texts in choices])
+    answers = sorted(batch, key=lambda answer: answer.question)
     assert [dropped for _, dropped, _ in answers] == [0, 1, 0]
     for number, dropped, reply in answers:
         inputs = tokenizer(choices[number][dropped], return_tensors="pt")
