@@ -1,8 +1,8 @@
-"""The tables of `benchmarks/results/parsing_baselines` and `benchmarks/results/anchored`."""
+"""The tables of `parsing_baselines`, `anchored` and `language_models` in `benchmarks/results`."""
 
 from statistics import fmean
 
-from kept_runs import Row, Run, by_name, each_seed, mean_and_deviation, seeds
+from kept_runs import Row, Run, by_name, each_seed, mean, mean_and_deviation, seeds
 
 METRICS = {
     "exact_match": "Exact",
@@ -25,6 +25,19 @@ TASKS = {
 }
 IN_ANY_ORDER = ("okapi_document", "cfq_mcd1")
 VARIANTS = {"lstm": "Copying LSTM", "anchored": "Anchored", "behind_grammar": "Behind the grammar"}
+LANGUAGE_MODEL_TASKS = {
+    "geoquery_tmcd": "GeoQuery TMCD",
+    "geoquery_length": "GeoQuery length",
+    "okapi_email": "Okapi email",
+}
+LANGUAGE_MODEL_VARIANTS = {
+    "lstm": "Copying LSTM",
+    "anchored": "Anchored",
+    "lora": "T5-small with LoRA",
+    "random": "Prompted, random examples",
+    "bm25": "Prompted, nearest by BM25",
+    "cover": "Prompted, covering the words",
+}
 
 
 def baselines_table(runs: list[Run]) -> list[Row]:
@@ -59,6 +72,19 @@ def anchored_seeds_table(runs: list[Run]) -> list[Row]:
         metric = _metric(name.partition("-")[0])
         scores = {"dev": mean_and_deviation(own, f"dev.{metric}"), "test by seed": each_seed(own, f"test.{metric}")}
         rows.append({"Run": name, "Seeds": seeds(own), **scores, "Training minutes a run": _minutes_each(own)})
+    return rows
+
+
+def language_models_table(runs: list[Run]) -> list[Row]:
+    """On the sample of test, and in brackets on all of it. The runs are named TASK-VARIANT-seedN."""
+    named, rows = by_name(runs), []
+    for variant, method in LANGUAGE_MODEL_VARIANTS.items():
+        row = {"Method": method}
+        for task, title in LANGUAGE_MODEL_TASKS.items():
+            own = named[f"{task}-{variant}"]
+            on_all = f" ({mean(own, 'test.exact_match'):.1f})" if own[0]["test.exact_match"] else ""
+            row[title] = f"{mean(own, 'sample.exact_match'):.0f}{on_all}"
+        rows.append(row)
     return rows
 
 

@@ -14,7 +14,7 @@ FOLDER is a folder of `benchmarks/results`, and KIND is one of:
     shares    the differences that split its gain
     probes    the scores of a folder of runs that are outside any study
     samples, funql, seeds   the scores of the folder `grammar`
-    scores    those of the folders `parsing_baselines` and `anchored`, which also has `seeds`
+    scores    those of the folders `parsing_baselines`, `language_models` and `anchored`, which also has `seeds`
 
 `<!-- table: headline -->` has a row for each entry of `HEADLINES` and `GRAMMAR_HEADLINES`.
 `LAYOUTS`, in study_tables.py, says which scores a study shows, and beside which published figures.
@@ -39,7 +39,7 @@ from kept_runs import (
     read_runs,
     seeds,
 )
-from parsing_tables import anchored_seeds_table, anchored_table, baselines_table
+from parsing_tables import anchored_seeds_table, anchored_table, baselines_table, language_models_table
 from study_tables import cases_table, layout_of, p_values, results_table, runs_table, shares_table, tuning_table
 
 from metacomp.core.errors import MetacompError
@@ -172,6 +172,8 @@ def table(name: str, kept: Path) -> list[Row]:
             return seeds_table(runs)
         case "scores" if folder == "parsing_baselines":
             return baselines_table(runs)
+        case "scores" if folder == "language_models":
+            return language_models_table(runs)
         case "scores" if folder == "anchored":
             return anchored_table(runs)
         case "seeds" if folder == "anchored":

@@ -72,7 +72,7 @@ def _parsed_back(samples: Sequence[Rule], learned: Learned) -> list[Rule]:
     samples = [sample for sample in samples if grammar.is_balanced(sample.target)]
     if grammar.summary.is_strict:
         parses = {sample: grammar.model.parse(sample.source) for sample in samples}
-        return [sample for sample, parse in parses.items() if parse and parse.derivation.target() == sample.target]
+        return [sample for sample, parse in parses.items() if parse and parse.derivation.gives(sample.target)]
     assert grammar.loose and reader
     trees = {sample: tree for sample in samples if (tree := reader.tree(sample.target))}
     probabilities = grammar.loose.probabilities([(sample.source, tree) for sample, tree in trees.items()])

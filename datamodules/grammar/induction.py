@@ -114,7 +114,7 @@ def _parse_all(examples: Sequence[Rule], derivations: Derivations, alphabet_size
     """The examples that the model of these derivations gets right, each with its parse."""
     model = RuleModel(count_links(derivations.values()), alphabet_size)
     parses = {example: model.parse(example.source) for example in examples}
-    return {e: parse.derivation for e, parse in parses.items() if parse and parse.derivation.target() == e.target}
+    return {e: parse.derivation for e, parse in parses.items() if parse and parse.derivation.gives(e.target)}
 
 
 def _made_consistent(derivations: Derivations, alphabet_size: int) -> Derivations:
@@ -136,7 +136,7 @@ def _accuracy(derivations: Derivations, alphabet_size: int) -> float:
     for example in sample:
         parse, own = model.parse(example.source), Counter(derivations[example].rules())
         shared = all(len(rule.source) == 1 or model.uses[rule] > own[rule] for rule in own)
-        right += shared and parse is not None and parse.derivation.target() == example.target
+        right += shared and parse is not None and parse.derivation.gives(example.target)
     return right / max(1, len(sample))
 
 

@@ -33,7 +33,7 @@ def without_outliers(
                 parse = None if doubtful.isdisjoint(derivation.rules()) else model.parse(example.source, scores)
                 if parse and _overrules(parse.derivation, derivation, model, doubtful):
                     links.subtract(count_links([derivations.pop(example)]))
-                    if parse.derivation.target() == example.target:
+                    if parse.derivation.gives(example.target):
                         derivations[example] = parse.derivation
                         links.update(count_links([parse.derivation]))
         rare *= 4

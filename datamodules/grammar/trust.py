@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from metacomp.datamodules.grammar.folds import FOLDS, folds_by_source
 from metacomp.datamodules.grammar.induction import CHECKED_EXAMPLES, Derivations, evenly
 from metacomp.datamodules.grammar.model import LONGEST_SOURCE, RuleModel, count_links
 from metacomp.datamodules.grammar.rules import Rule
 
-FOLDS = 5
 MOST_TRIED = 30_000
 MOSTLY_RIGHT = 0.95
 BENEFIT_OF_DOUBT = 2
@@ -45,7 +45,7 @@ def measure_trust(examples: Sequence[Rule], derivations: Derivations, model: Rul
 
 def _held_out_verdicts(examples: Sequence[Rule], derivations: Derivations, alphabet_size: int) -> dict[Rule, _Verdict]:
     """Each fold is parsed with only the rules and counts of the other examples. One with no parse has no verdict."""
-    folds = {source: number % FOLDS for number, source in enumerate(dict.fromkeys(e.source for e in examples))}
+    folds = folds_by_source(examples)
     links, refuting = count_links(derivations.values()), evenly(sorted(derivations), CHECKED_EXAMPLES)
     verdicts = {}
     for fold in range(FOLDS):

@@ -10,7 +10,6 @@ from torch import Tensor
 from metacomp.datamodules.grammar.loose.frames import Node
 from metacomp.datamodules.grammar.rules import UNKNOWN
 
-FOLDS = 5
 NO_WORD = 0
 """The number of an unknown word, and of what lies beyond either end of a source."""
 

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from metacomp.core.progress import progress
+from metacomp.datamodules.grammar.folds import FOLDS
 from metacomp.datamodules.grammar.loose.chart import Weights, restrict, total_weight
-from metacomp.datamodules.grammar.loose.examples import FOLDS, TreeExample, batches, word_numbers
+from metacomp.datamodules.grammar.loose.examples import TreeExample, batches, word_numbers
 from metacomp.datamodules.grammar.loose.layout import Layout, State
 
 ITERATIONS = 8

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import torch
 
 from metacomp.core.progress import progress
-from metacomp.datamodules.grammar.loose.examples import FOLDS, TreeExample, batches
+from metacomp.datamodules.grammar.folds import FOLDS, folds_by_source
+from metacomp.datamodules.grammar.loose.examples import TreeExample, batches
 from metacomp.datamodules.grammar.loose.frames import Node, TreeReader
 from metacomp.datamodules.grammar.loose.layout import Layout
 from metacomp.datamodules.grammar.loose.parser import LONGEST_SOURCE, LooseParser, one_thread, zero_tables
@@ -46,8 +47,11 @@ def train_loose(examples: Mapping[Rule, int], reader: TreeReader, words: int, se
         return None
     layout = Layout.of(trees.values(), reader.label)
     work = sum(len(example.source) ** 2 for example in trees) / 2 * len(layout.states) * len(layout.dots)
-    pilot_size = min(len(trees), PILOT_EXAMPLES, max(FOLDS, int(len(trees) * PILOT_WORK / work)))
-    size = min(len(trees), max(FOLDS, int(len(trees) * MOST_WORK / work)))
+
+    def examples_within(budget: float) -> int:
+        return min(len(trees), max(FOLDS, int(len(trees) * budget / work)))
+
+    pilot_size, size = min(PILOT_EXAMPLES, examples_within(PILOT_WORK)), examples_within(MOST_WORK)
     pilot = _train_on(pilot_size, examples, trees, layout, words, seed)
     return _train_on(size, examples, trees, layout, words, seed) if pilot and size > pilot_size else pilot
 
@@ -57,7 +61,7 @@ def _train_on(
 ) -> Trained | None:
     rng, usable_share = random.Random(seed), len(trees) / len(examples)
     chosen = rng.sample(list(trees), size)
-    folds = {source: number % FOLDS for number, source in enumerate(dict.fromkeys(e.source for e in chosen))}
+    folds = folds_by_source(chosen)
     training = [
         TreeExample(example.source, trees[example], folds[example.source])
         for example in chosen
@@ -118,9 +122,8 @@ def _fit(
                     steps += 1
                     for total, table in zip(sums, tables, strict=True):
                         total += table.detach()
-            accuracy = fmean(first_met[len(first_met) // 2 :])
-            if accuracy < LITTLE_FOUND:  # More passes would not make it useful.
-                return accuracy
+            if epoch == 0 and (accuracy := fmean(first_met[len(first_met) // 2 :])) < LITTLE_FOUND:
+                return accuracy  # More passes would not make it useful.
     for total, table in zip(sums, tables, strict=True):
         table.requires_grad_(False).copy_(total / steps)
     return accuracy

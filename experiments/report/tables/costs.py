@@ -36,9 +36,8 @@ def _count(value: float | None) -> Count | None:
 def _settings(config: Config, others: Sequence[Config]) -> dict[str, Any]:
     """Its choices, its rate and batch, and what sets it apart. Which sets were scored is no part of a method."""
     batch = "batch.tokens" if config["batch"]["tokens"] else "batch.size"
-    always = (
-        {key: flatten(config)[key] for key in ("optimizer.lr", batch)} if "optimizer" not in config["unused"] else {}
-    )
+    flat = flatten(config)
+    always = {} if "optimizer" in config["unused"] else {key: flat[key] for key in ("optimizer.lr", batch)}
     return without(method_choices(config) | always | differing_settings(config, others), ["evaluation.sets"])
 
 

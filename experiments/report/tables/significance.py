@@ -39,29 +39,18 @@ def _table(
 
 
 def significance_table(analysis: Analysis) -> Table:
+    by_set = {name: against_baseline(analysis, name) for name in analysis.tested_sets}
     rows: list[list[Cell]] = [
-        [each.method.name, analysis.title(name), *each.cells()]
-        for name in analysis.tested_sets
-        for each in against_baseline(analysis, name)
+        [each.method.name, analysis.title(name), *each.cells()] for name in by_set for each in by_set[name]
     ]
     subject = f"against {analysis.methods[0].name}. {DECIDES}"
-    return _table(
-        analysis,
-        "significance",
-        "Significance",
-        "Set",
-        subject,
-        [against_baseline(analysis, name)[0].tests for name in analysis.tested_sets],
-        rows,
-    )
+    tests = [contrasts[0].tests for contrasts in by_set.values()]
+    return _table(analysis, "significance", "Significance", "Set", subject, tests, rows)
 
 
 def pairs_table(analysis: Analysis) -> Table:
-    rows: list[list[Cell]] = [
-        [each.method.name, each.other.name, *each.cells()] for each in all_pairs(analysis, analysis.set)
-    ]
+    contrasts = all_pairs(analysis, analysis.set)
+    rows: list[list[Cell]] = [[each.method.name, each.other.name, *each.cells()] for each in contrasts]
     subject = f"on {analysis.set}. Against the baseline, the table above decides, which corrects for fewer comparisons"
-    return replace(
-        _table(analysis, "pairs", "Every pair", "Against", subject, [all_pairs(analysis, analysis.set)[0].tests], rows),
-        deciding=None,
-    )
+    table = _table(analysis, "pairs", "Every pair", "Against", subject, [contrasts[0].tests], rows)
+    return replace(table, deciding=None)
