@@ -7,6 +7,7 @@
 
 import random
 import sys
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -18,8 +19,8 @@ from padded import Padded
 from metacomp.datamodules.batching.batch import Sequences
 from metacomp.datamodules.vocabulary import BOS, EOS, PAD, UNK
 from metacomp.experiments.config.composing import with_local_paths
-from metacomp.experiments.config.data_settings import DataSettings
 from metacomp.experiments.run.load import TrainedRun, load_run
+from metacomp.experiments.run.plan import Run
 from metacomp.lightning_modules.constraints import Brackets
 from metacomp.lightning_modules.predictor import Search
 
@@ -136,19 +137,16 @@ def beam(run: TrainedRun, sentences: list[str]) -> None:
 
 
 def constraint(run: TrainedRun, sentences: list[str]) -> None:
-    settings = DataSettings.of(with_local_paths(run.config))
-    brackets = Brackets().with_notes(Brackets().take_notes(settings.dataset.load(settings.store).train))
-    sources = list(map(run.words, sentences[:LARGE_SAMPLE]))
+    brackets = Brackets().with_notes(Brackets().take_notes(Run(with_local_paths(run.config)).data.learned.train))
+    sources, found = list(map(run.words, sentences[:LARGE_SAMPLE])), {}
+
+    def decode(search: Search, _turn: int) -> None:
+        found[search.constraint is None] = [ranked[0].text for ranked in run.predictor.predict(sources, search)]
+
     for width in 1, 4:
-        found = {}
-
-        def search(name: str, constraint: Brackets | None, width: int = width, found: dict = found) -> None:
-            ranked = run.predictor.predict(
-                sources, Search(**dict(run.search) | {"beam": width, "constraint": constraint}).for_best(1)
-            )
-            found[name] = [each[0].text for each in ranked]
-
-        works = {"free": lambda _: search("free", None), "constrained": lambda _: search("constrained", brackets)}
+        free = run.search.model_copy(update={"beam": width, "constraint": None}).for_best(1)
+        constrained = free.model_copy(update={"constraint": brackets})
+        works = {"free": partial(decode, free), "constrained": partial(decode, constrained)}
         times = in_turns(works, rounds=1 if run.vocabulary.segmenter.pieces() else 7)
         changed = sum(a != b for a, b in zip(*found.values(), strict=True))
         print(

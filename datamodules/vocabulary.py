@@ -94,6 +94,9 @@ class Vocabulary:
     def fingerprint(self) -> str:
         return digest([self.source.tokens, self.target.tokens])
 
+    def reads_as(self, other: "Vocabulary") -> bool:
+        return self.fingerprint() == other.fingerprint() and self.segmenter.model == other.segmenter.model
+
     def save(self, path: Path) -> None:
         segmenter = {"kind": self.segmenter.kind, "model": base64.b64encode(self.segmenter.model).decode()}
         sides = {"source": self.source.tokens, "target": self.target.tokens}

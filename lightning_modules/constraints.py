@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from metacomp.core.brackets import balanced_brackets
+from metacomp.core.errors import MetacompError
 from metacomp.core.importing import import_extra
 from metacomp.core.noting import Notes, Noting
 from metacomp.core.words import Words
@@ -30,9 +31,24 @@ class Constraint(Noting):
         """A text that has reached the limit on its length, completed if that can be done."""
         return text
 
-    def brackets(self, source: Words) -> Mapping[str, str]:
-        """Opening and closing signs that balance in every accepted target. A search counts those itself, faster."""
+    def brackets(self) -> Mapping[str, str]:
+        """Opening and closing characters that balance in every accepted target. A search counts those itself."""
         return {}
+
+    def brackets_for(self, source: Words) -> dict[str, str]:
+        """Less those that the source has, which may be copied, as in `:)`."""
+        text = "".join(source)
+        return {opening: closing for opening, closing in self._pairs if opening not in text and closing not in text}
+
+    @cached_property
+    def _pairs(self) -> list[tuple[str, str]]:
+        pairs = list(self.brackets().items())
+        for opening, closing in pairs:
+            if len(opening) != 1 or len(closing) != 1 or opening == closing:
+                raise MetacompError(
+                    f"{type(self).__name__}.brackets gave {opening!r} and {closing!r}. Give two different characters."
+                )
+        return pairs
 
 
 class Brackets(Constraint):
@@ -61,14 +77,8 @@ class Brackets(Constraint):
         text = " ".join(words)
         return self.notes["before_closing"].join([text, *reversed(self._awaited(source, text) or [])])
 
-    def brackets(self, source: Words) -> Mapping[str, str]:
-        """One that the source has may be copied, as in `:)`."""
-        text = "".join(source)
-        return {opening: closing for opening, closing in self._pairs if opening not in text and closing not in text}
-
-    @cached_property
-    def _pairs(self) -> list[tuple[str, str]]:
-        return list(self.notes["brackets"].items())
+    def brackets(self) -> Mapping[str, str]:
+        return self.notes["brackets"]
 
     @cached_property
     def _symbols(self) -> set[str]:
@@ -80,7 +90,7 @@ class Brackets(Constraint):
 
     def _awaited(self, source: Words, text: str) -> list[str] | None:
         """The brackets that would close the text, the innermost last. None if it is wrong already."""
-        brackets, known, to_label = self.brackets(source), self._symbols, -1 if self._label_comes_first else 1
+        brackets, known, to_label = self.brackets_for(source), self._symbols, -1 if self._label_comes_first else 1
         symbols, awaited, closings = SYMBOL.findall(text), [], set(brackets.values())
         for place, symbol in enumerate(symbols):
             if symbol in brackets:

@@ -24,7 +24,7 @@ SPACE = "\u2423"
 """It stands for a space, where the text is read by character."""
 
 MOSTLY = 0.8
-SELDOM = 0.02
+SHARE_WITH_REPEATS = 0.02
 MOST_SAMPLED = 2_000
 MOST_SLOTS = 5
 RARE = 50
@@ -119,7 +119,7 @@ class Reader(Segmenter):
         lexicon.staying = set(filter(reader._stays, {token for tokens in in_tokens for token in tokens}))
         lexicon.with_slots = reader._with_few_items(in_tokens)
         some = sorted({(each.source, each.target) for each in train})[:: 1 + len(train) // MOST_SAMPLED]
-        lexicon.repeats_copies = sum(reader._repeats_a_copy(*pair) for pair in some) > SELDOM * len(some)
+        lexicon.repeats_copies = sum(reader._repeats_a_copy(*pair) for pair in some) > SHARE_WITH_REPEATS * len(some)
         return cls.of(lexicon)
 
     def split(self, words: Words) -> Sequence[str]:

@@ -79,7 +79,7 @@ def prepare_network(run: Run) -> PreparedNetwork:
     check_settings_are_read(model, run.config)
     groups = run.new_examples()
     vocabulary = _vocabulary(run, groups)
-    if vocabulary.fingerprint() != run.data.vocabulary.fingerprint():
+    if not vocabulary.reads_as(run.data.vocabulary):
         smaller, model = model, build_network(settings.model, vocabulary, settings.seed)
         if not has_own_vocabulary(settings) and not settings.trainer.start_from:
             start_like(model, smaller)

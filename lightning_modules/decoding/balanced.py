@@ -1,9 +1,9 @@
 """Counting brackets during a search, for all hypotheses at once. It costs far less than asking a constraint."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,50 +15,54 @@ from metacomp.lightning_modules.models.state import State
 Pair = tuple[str, str]
 
 
+class _Tables(NamedTuple):
+    changes: Tensor  # (V + 1, P): each token's change of depth. The last row is for copies, which hold no such bracket.
+    closers: Tensor  # (C,): the tokens that close a bracket.
+    needs: Tensor  # (C, P): the depth that each of those needs.
+
+
 class Balanced:
     """A model's steps, less those that close a bracket which is not open, or that end while one is.
 
     `brackets` has the pairs to balance for each source. P is the number of different pairs.
     """
 
-    def __init__(self, model: Searchable, tokens: TokenTable, brackets: Sequence[Mapping[str, str]]) -> None:
+    def __init__(
+        self, model: Searchable, tokens: TokenTable, brackets: Sequence[Mapping[str, str]], device: torch.device
+    ) -> None:
         pairs = tuple(sorted({pair for each in brackets for pair in each.items()}))
-        self.model, self.tables = model, _tables(tokens, pairs)
-        # No comparison holds for NaN, so a pair that starts there is left free.
-        self.first_depths = torch.tensor(
-            [[0 if pair in each.items() else torch.nan for pair in pairs] for each in brackets]
-        )
+        self.model, self.tables = model, _Tables(*(table.to(device) for table in _tables(tokens, pairs)))
+        self.is_counted = torch.tensor([[pair in each.items() for pair in pairs] for each in brackets], device=device)
 
     def start(self, source: Tensor) -> State:
-        self.changes, self.closers, self.needs = (table.to(source.device) for table in self.tables)
         state = self.model.start(source)
-        state.hypotheses["depths"] = self.first_depths.to(source.device)
+        state.sentences["counted brackets"] = self.is_counted
+        state.hypotheses["depths"] = torch.zeros_like(self.is_counted, dtype=torch.long)
         return state
 
     def step(self, previous: Tensor, state: State) -> Tensor:
-        written = previous.flatten().clamp(max=len(self.changes) - 1)
-        depths = state.hypotheses.pop("depths") + self.changes[written]  # (B * K, P)
+        changes, closers, needs = self.tables
+        written = previous.flatten().clamp(max=len(changes) - 1)
+        depths = state.hypotheses.pop("depths") + changes[written]  # (B * K, P)
+        is_counted = state.sentences.pop("counted brackets")  # (B, P)
         log_probs = self.model.step(previous, state)
-        state.hypotheses["depths"] = depths
-        depths = depths.view(*previous.shape, -1)
-        closes_too_many = (depths[:, :, None] < self.needs).any(-1)  # (B, K, closers)
-        log_probs[..., self.closers] = log_probs[..., self.closers].masked_fill(closes_too_many, -torch.inf)
-        log_probs[..., EOS].masked_fill_((depths > 0).any(-1), LAST_RESORT)
+        state.hypotheses["depths"], state.sentences["counted brackets"] = depths, is_counted
+
+        depths, is_counted = depths.view(*previous.shape, -1), is_counted[:, None]
+        closes_too_many = ((depths[:, :, None] < needs) & is_counted[:, :, None]).any(-1)  # (B, K, C)
+        is_open = ((depths > 0) & is_counted).any(-1)  # (B, K)
+        log_probs[..., closers] = log_probs[..., closers].masked_fill(closes_too_many, -torch.inf)
+        log_probs[..., EOS].masked_fill_(is_open, LAST_RESORT)
         return log_probs
 
 
 @lru_cache(4)
-def _tables(tokens: TokenTable, pairs: tuple[Pair, ...]) -> tuple[Tensor, Tensor, Tensor]:
-    """Each token's change of depth (V + 1, P), the tokens that close a bracket, and the depths that those need.
-
-    The last row is for copies, which hold none of these brackets.
-    """
-    changes, needs = torch.zeros(2, len(tokens) + 1, len(pairs))
+def _tables(tokens: TokenTable, pairs: tuple[Pair, ...]) -> _Tables:
+    changes, needs = torch.zeros(2, len(tokens) + 1, len(pairs), dtype=torch.long)
     for column, (opening, closing) in enumerate(pairs):
-        either = re.compile(f"{re.escape(opening)}|{re.escape(closing)}")
         for number, token in enumerate(tokens.tokens, SPECIALS):
-            if found := either.findall(token):
-                depths = list(accumulate((1 if each == opening else -1 for each in found), initial=0))
+            if opening in token or closing in token:
+                depths = list(accumulate(((each == opening) - (each == closing) for each in token), initial=0))
                 changes[number, column], needs[number, column] = depths[-1], -min(depths)
     closers = needs.any(1).nonzero()[:, 0]
-    return changes, closers, needs[closers]
+    return _Tables(changes, closers, needs[closers])

@@ -70,11 +70,3 @@ def accepted(ranked: Sequence[Prediction], source: Words, constraint: Constraint
         if constraint.accepts(source, text):
             found.setdefault(text, Prediction(text, score))
     return list(found.values())
-
-
-def needs_another_search(text: str, source: Words, constraint: Constraint) -> bool:
-    """Where brackets were counted, only the limit on its length leaves one open. No search would mend that."""
-    if constraint.accepts(source, text):
-        return False
-    was_cut = constraint.brackets(source) and constraint.may_start(source, text)
-    return not (was_cut and constraint.accepts(source, constraint.finished(source, text)))

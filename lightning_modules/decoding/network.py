@@ -19,7 +19,7 @@ from metacomp.datamodules.vocabulary import PAD, Vocabulary
 from metacomp.lightning_modules.constraints import Constraint
 from metacomp.lightning_modules.cores import sharing_cores
 from metacomp.lightning_modules.decoding.balanced import Balanced
-from metacomp.lightning_modules.decoding.constrained import Constrained, accepted, needs_another_search
+from metacomp.lightning_modules.decoding.constrained import Constrained, accepted
 from metacomp.lightning_modules.decoding.search import Hypothesis, Recomputing, beam_search, greedy
 from metacomp.lightning_modules.models.example_model import ExampleModel
 from metacomp.lightning_modules.models.output import as_output
@@ -30,7 +30,7 @@ MOST_HYPOTHESES = 512
 CHOICES = 16
 LOSS_BATCH_TOKENS = 4_000
 
-Encoded = dict[Words, list[int]]
+SourceIds = dict[Words, list[int]]
 Ranked = dict[Words, list[Prediction]]
 
 
@@ -62,7 +62,7 @@ class Network(Predictor):
             found = {source: ranked for part in parts for source, ranked in part.items()}
         return [found.get(source, []) for source in sources]
 
-    def _search_all(self, sources: Encoded, search: Search) -> Ranked:
+    def _search_all(self, sources: SourceIds, search: Search) -> Ranked:
         """Most answers meet a constraint once brackets are counted. It guides a second search for those that do not."""
         found, constraint = self._in_batches("Decoding", sources, search, None), search.constraint
         if constraint is None:
@@ -70,13 +70,13 @@ class Network(Predictor):
         faulty = {
             source: sources[source]
             for source in sources
-            if any(needs_another_search(each.text, source, constraint) for each in found[source])
+            if not all(constraint.accepts(source, each.text) for each in found[source])
         }
         if faulty:
             found |= self._in_batches("Decoding again, under the constraint", faulty, search, constraint)
         return {source: accepted(ranked, source, constraint)[: search.wanted] for source, ranked in found.items()}
 
-    def _in_batches(self, title: str, longest_first: Encoded, search: Search, guide: Constraint | None) -> Ranked:
+    def _in_batches(self, title: str, longest_first: SourceIds, search: Search, guide: Constraint | None) -> Ranked:
         sources, lengths = list(longest_first), np.array(list(map(len, longest_first.values())))
         found: Ranked = {}
         with progress(title, len(sources), show=self.show_progress) as advance:
@@ -159,7 +159,7 @@ class Network(Predictor):
         finally:
             self.model.train(was_training)
 
-    def _search(self, encoded: Encoded, search: Search, guide: Constraint | None) -> list[list[Prediction]]:
+    def _search(self, encoded: SourceIds, search: Search, guide: Constraint | None) -> list[list[Prediction]]:
         sources = list(encoded)
         if isinstance(self.model, ExampleModel):
             if guide:  # The model has a search of its own, so a constraint chooses among its best.
@@ -169,8 +169,8 @@ class Network(Predictor):
         stepper = self.model if hasattr(self.model, "step") else Recomputing(self.model)
         if guide:
             stepper = Constrained(stepper, guide, self.vocabulary, sources, search.beam)
-        elif search.constraint and any(brackets := list(map(search.constraint.brackets, sources))):
-            stepper = Balanced(stepper, self.vocabulary.target, brackets)
+        elif search.constraint and any(brackets := list(map(search.constraint.brackets_for, sources))):
+            stepper = Balanced(stepper, self.vocabulary.target, brackets, self._device)
         ids = Sequences(list(encoded.values()))
         padded = ids.padded(np.arange(len(sources))).to(self._device)
         limits = torch.tensor(
@@ -180,10 +180,17 @@ class Network(Predictor):
             found = [[best] for best in greedy(stepper, padded, limits, search.length_penalty)]
         else:
             found = beam_search(stepper, padded, limits, search.beam, search.length_penalty, search.wanted)
-        return [[self._spell(each, source) for each in best] for source, best in zip(sources, found, strict=True)]
+        return [
+            [self._spell(each, source, limit, search.constraint) for each in best]
+            for source, best, limit in zip(sources, found, limits.tolist(), strict=True)
+        ]
 
-    def _spell(self, hypothesis: Hypothesis, source: Words) -> Prediction:
-        return Prediction(" ".join(self.vocabulary.decode(hypothesis.ids, source)), hypothesis.score)
+    def _spell(self, hypothesis: Hypothesis, source: Words, limit: int, constraint: Constraint | None) -> Prediction:
+        text = " ".join(self.vocabulary.decode(hypothesis.ids, source))
+        was_cut = len(hypothesis.ids) >= limit
+        if was_cut and constraint and constraint.may_start(source, text) and not constraint.accepts(source, text):
+            text = constraint.finished(source, text)
+        return Prediction(text, hypothesis.score)
 
 
 def _batches(falling_lengths: np.ndarray, search: Search) -> list[np.ndarray]:

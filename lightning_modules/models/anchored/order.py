@@ -16,9 +16,9 @@ FREE = 1.0
 class Order(nn.Module):
     is_ordered: Tensor
 
-    def __init__(self, labels: Labels, weight: float) -> None:
+    def __init__(self, labels: Labels, strictness: float) -> None:
         super().__init__()
-        self.staying, self.weight = labels.staying, weight
+        self.staying, self.strictness = labels.staying, strictness
         is_ordered = torch.tensor([text not in labels.reader.lexicon.copied for text in labels.texts])
         self.register_buffer("is_ordered", is_ordered & (torch.arange(len(labels)) >= labels.staying), persistent=False)
         self.rank = nn.Parameter(torch.zeros(len(labels)))
@@ -32,7 +32,7 @@ class Order(nn.Module):
 
     def penalties(self, places: Places) -> Tensor:
         """(B, T, L): what a search adds for each label at these places."""
-        of_pairs = self.weight * (self._comes_before(places.labels) + FREE).clamp(max=0) * self.is_ordered
+        of_pairs = self.strictness * (self._comes_before(places.labels) + FREE).clamp(max=0) * self.is_ordered
         return places.earlier.to(of_pairs.dtype) @ of_pairs
 
     def _comes_before(self, some: Tensor) -> Tensor:

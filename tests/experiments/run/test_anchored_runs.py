@@ -52,7 +52,7 @@ def test_it_copies_new_words_into_longer_trees_and_shows_its_anchors(cli, files)
         "dataset.tokens=characters search.length_ratio=0",
     ],
 )
-def test_a_run_resumes_bit_for_bit(cli, files, own, method):
+def test_a_run_resumes_bit_for_bit(cli, files, own, method, monkeypatch):
     own(
         "stop",
         """
@@ -71,6 +71,8 @@ def test_a_run_resumes_bit_for_bit(cli, files, own, method):
     Path("stop").touch()
     cli(*words, "output_dir=resumed", fails="stopped")
     Path("stop").unlink()
+    # It goes on as it began, although a later release would read its training set otherwise.
+    monkeypatch.setattr("metacomp.datamodules.anchoring.reader.RARE", 0)
     assert "Resuming from step 2" in cli(*words, "output_dir=resumed").err
     torch.testing.assert_close(weights("resumed"), weights("whole"), rtol=0, atol=0)
     assert predictions("resumed", "dev") == predictions("whole", "dev")

@@ -7,7 +7,8 @@ import torch
 from support import FILES, TINY, predictions, toy_model
 
 from metacomp.core.brackets import USUAL_BRACKETS, is_balanced
-from metacomp.experiments.api import Constraint, Example, Search, Vocabulary, load_run
+from metacomp.datamodules.vocabulary import EOS
+from metacomp.experiments.api import Constraint, Example, MetacompError, Search, State, Vocabulary, load_run
 from metacomp.experiments.config.composing import resolve
 from metacomp.experiments.config.data_settings import DataSettings
 from metacomp.lightning_modules.constraints import SYMBOL, Brackets, LarkGrammar
@@ -23,11 +24,11 @@ def fitted(train):
     return Brackets().with_notes(Brackets().take_notes(train))
 
 
-@pytest.mark.parametrize("tokens", ["words", "characters"])
+@pytest.mark.parametrize(("tokens", "copy"), [("words", False), ("words", True), ("characters", False), ("bpe", False)])
 @pytest.mark.parametrize("beam", [1, 3])
-def test_every_output_of_an_untrained_network_is_well_formed(tokens, beam):
-    vocabulary, constraint = Vocabulary.learn(TRAIN, tokens), fitted(TRAIN)
-    network = Network(toy_model("lstm", vocabulary), vocabulary)
+def test_every_output_of_an_untrained_network_is_well_formed(tokens, copy, beam):
+    vocabulary, constraint = Vocabulary.learn(TRAIN, tokens, bpe_size=24), fitted(TRAIN)
+    network = Network(toy_model("lstm", vocabulary, copy=copy), vocabulary)
     sources = [each for length in (1, 2, 3) for each in product("ab", repeat=length)]
     with torch.no_grad():
         for parameter in network.model.parameters():
@@ -59,7 +60,7 @@ class Uncounted(Constraint):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("tokens", ["words", "characters"])
-def test_counting_brackets_changes_no_greedy_answer_and_spares_second_searches(monkeypatch, tokens, seed):
+def test_counting_brackets_changes_no_greedy_answer(tokens, seed):
     train = [*TRAIN, Example.from_text("b a", "[IN:A ( ( a )) ]"), Example.from_text("a (", "[IN:A ( a )( b )]")]
     vocabulary, constraint = Vocabulary.learn(train, tokens), fitted(train)
     network = Network(toy_model("lstm", vocabulary), vocabulary)
@@ -67,17 +68,70 @@ def test_counting_brackets_changes_no_greedy_answer_and_spares_second_searches(m
     for parameter in network.model.parameters():
         parameter.data.normal_(std=0.7)
     sources = [each for length in (1, 2, 3) for each in product("ab(", repeat=length)]
-    searched_again, start = [], Constrained.start
-    monkeypatch.setattr(Constrained, "start", lambda self, ids: searched_again.extend(ids) or start(self, ids))
 
     def answers(constraint):
-        searched_again.clear()
         found = network.predict(sources, Search(length_base=9, length_ratio=0, constraint=constraint))
-        return [[text for text, _ in ranked] for ranked in found], len(searched_again)
+        return [[text for text, _ in ranked] for ranked in found]
 
-    (counted, few), (asked, many) = answers(constraint), answers(Uncounted(inner=constraint))
-    assert counted == asked
-    assert few < many
+    assert answers(constraint) == answers(Uncounted(inner=constraint)) != answers(None)
+
+
+class Sentence(Constraint):
+    """Round brackets balance, and a full stop ends it."""
+
+    pairs: dict = {"(": ")"}  # noqa: RUF012
+
+    def brackets(self):
+        return self.pairs
+
+    def may_start(self, source, text):
+        return all(text[:end].count("(") >= text[:end].count(")") for end in range(len(text) + 1))
+
+    def accepts(self, source, text):
+        return self.may_start(source, text) and text.count("(") == text.count(")") and text.endswith(".")
+
+    def finished(self, source, text):
+        return text + " )" * (text.count("(") - text.count(")")) + " ."
+
+
+class Scripted(torch.nn.Module):
+    """At each step it likes the given tokens best, in their order."""
+
+    def __init__(self, size, script):
+        super().__init__()
+        self.scores = torch.nn.Parameter(torch.full((len(script), size), -20.0))
+        for step, liked in enumerate(script):
+            self.scores.data[step, liked] = -torch.arange(len(liked)).float()
+
+    def start(self, source):
+        return State({})
+
+    def step(self, previous, state):
+        return self.scores[state.time].expand(*previous.shape, -1).clone()
+
+
+def test_a_users_brackets_rule_out_no_copy_and_cut_no_answer_short():
+    vocabulary = Vocabulary(["a"], ["x", "y", ")", "."])
+    x, y, closing, stop, copied = range(4, 9)
+
+    def answer(source, script, constraint):
+        network = Network(Scripted(copied + 1, script), vocabulary)
+        [[found]] = network.predict([(source,)], Search(length_base=5, length_ratio=0, constraint=constraint))
+        return found.text
+
+    assert answer("f(", [[copied], [x], [closing, EOS], [y], [stop], [EOS]], Sentence()) == "f( x ) y ."
+    assert answer("a", [[x], [EOS, y], [stop], [EOS]], Sentence()) == "x y ."
+    with pytest.raises(MetacompError, match="two different characters"):
+        answer("a", [[x], [EOS]], Sentence(pairs={"begin": "end"}))
+
+
+def test_brackets_alone_need_no_second_search(monkeypatch):
+    monkeypatch.delattr(Constrained, "start")
+    vocabulary = Vocabulary(["a"], ["f((", ")", "))", "."])
+    two_open, closing, two_closing, stop = range(4, 8)
+    script = [[closing, two_open], [EOS, closing], [two_closing, EOS, closing], [stop], [EOS]]
+    [[found]] = Network(Scripted(8, script), vocabulary).predict([("a",)], Search(constraint=Sentence()))
+    assert found.text == "f(( ) ) ."
 
 
 def test_a_wide_search_finds_the_best_targets_of_a_grammar():

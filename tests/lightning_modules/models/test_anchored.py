@@ -30,6 +30,7 @@ from metacomp.lightning_modules.models.anchored.counts import (
     count_distribution,
     count_log_likelihood,
 )
+from metacomp.lightning_modules.models.anchored.order import Order
 
 PAIRS = [("a x", "F ( x )"), ("b y z", "[ G y ] z"), ("a b w", "F ( [ G w ] )"), ("b", "H"), ("v a", "v H H")]
 TRAIN = [Example.from_text(*pair) for pair in PAIRS]
@@ -148,6 +149,8 @@ def test_a_copy_that_train_repeats_is_counted_as_often_as_the_source_has_it():
 def test_the_search_against_exhaustive_search(train, settings):
     model, _ = model_of(train, **settings)
     model.order.rank.normal_(std=0.3)
+    unit_order = Order(model.labels, 1).double()
+    unit_order.load_state_dict(model.order.state_dict())
     words, longest, scores = ("x",), 3, {}
     texts = sorted({*model.labels.texts[1:], "x", "X"})
     for tokens in (each for length in range(1, longest + 1) for each in product(texts, repeat=length)):
@@ -157,8 +160,8 @@ def test_the_search_against_exhaustive_search(train, settings):
         encoded, target = one_example(model, words, tokens)
         score = chain.log_total(model._transitions(encoded, target, model.stepper.tables()))[0]
         for column, of_counts in enumerate(count_distribution(encoded.asks)[0]):
-            score += of_counts[(target.columns == column).sum()].clamp(min=model.count_floor).log()
-        penalties = model.order.penalties(target.places)[0]
+            score += of_counts[(target.columns == column).sum()].clamp(min=settings.get("count_floor", 3e-4)).log()
+        penalties = settings.get("order_weight", 2) * unit_order.penalties(target.places)[0]
         score += sum(penalties[t, token] for t, token in enumerate(target.tokens[0]) if token < len(model.labels))
         scores[text] = max(float(score), scores.get(text, -math.inf))
     wanted = sorted(scores.items(), key=lambda pair: -pair[1])[:8]
