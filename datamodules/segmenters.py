@@ -17,6 +17,7 @@ SPACE_MARK = "\u2581"
 """SentencePiece writes a space as this. Where the text itself has it, it is replaced by one that no word can hold."""
 STAND_IN = "\u2003"
 PRIVATE_STAND_IN = "\U0010fffd"  # For a pretrained tokenizer, which would cut the text at the other.
+PART_OF_A_CHARACTER = "\ufffd"
 
 # These marks hold white space, so no word can be taken for one.
 GLUE = "\u200a"
@@ -44,6 +45,11 @@ class Segmenter:
 
     def join(self, tokens: Sequence[str]) -> Words:
         return tuple(tokens)
+
+    def beginnings(self, tokens: Sequence[str]) -> list[str]:
+        """The texts that these tokens may start, if more follow. One ends in a space if its last word is over."""
+        with_a_letter = " ".join(self.join([*tokens, "a"]))
+        return [with_a_letter[:-1].rstrip(PART_OF_A_CHARACTER)]
 
     def pieces(self) -> list[str]:
         """The tokens of a pretrained model's tokenizer, by their ids. Other segmenters have none."""
@@ -92,6 +98,12 @@ class Text(Segmenter):
                 spelt[-1] = CASE_MARKS[token](spelt[-1])
         return glued(spelt)
 
+    def beginnings(self, tokens: Sequence[str]) -> list[str]:
+        """A mark may yet change the last word's case."""
+        is_marked = any(token in CASE_MARKS for token in tokens[-1:])
+        recased = [] if is_marked else [[*tokens, mark] for mark in CASE_MARKS]
+        return [" ".join(self.join(each)) for each in (tokens, *recased)]
+
 
 def glued(tokens: Sequence[str]) -> Words:
     return tuple(re.sub(f" ?{GLUE} ?", "", " ".join(tokens)).split())
@@ -133,6 +145,9 @@ class Columns(Segmenter):
 
     def join(self, tokens: Sequence[str]) -> Words:
         return self.of_target.join(tokens)
+
+    def beginnings(self, tokens: Sequence[str]) -> list[str]:
+        return self.of_target.beginnings(tokens)
 
 
 class BytePairs(Segmenter):
@@ -194,6 +209,10 @@ class PretrainedPieces(Segmenter):
 
     def join(self, tokens: Sequence[str]) -> Words:
         return tuple(self.tokenizer.decoder.decode(list(tokens)).split())
+
+    def beginnings(self, tokens: Sequence[str]) -> list[str]:
+        next_piece_decides = len(self.join(["a", "a"])) > 1  # As WordPiece's `##` does.
+        return [" ".join(self.join(tokens))] if next_piece_decides else super().beginnings(tokens)
 
     def pieces(self) -> list[str]:
         return [self.tokenizer.id_to_token(number) or "" for number in range(self.tokenizer.get_vocab_size())]

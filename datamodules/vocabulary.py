@@ -85,11 +85,13 @@ class Vocabulary:
         return [*self.target.encode(self.segmenter.split_target(words)), EOS]
 
     def decode(self, ids: Sequence[int], source: Words) -> Words:
-        """Spell a prediction. An id past the target vocabulary copies the source token at that position."""
+        return self.segmenter.join(self.tokens_of(ids, source))
+
+    def tokens_of(self, ids: Sequence[int], source: Words) -> list[str]:
+        """Those of a prediction. An id past the target vocabulary copies the source token at that position."""
         tokens = self.target.tokens
         copies = self.segmenter.split(source) if max(ids, default=0) >= len(self.target) else ()
-        spelt = [tokens[i - SPECIALS] if i < len(self.target) else copies[i - len(self.target)] for i in ids]
-        return self.segmenter.join(spelt)
+        return [tokens[i - SPECIALS] if i < len(self.target) else copies[i - len(self.target)] for i in ids]
 
     def fingerprint(self) -> str:
         return digest([self.source.tokens, self.target.tokens])

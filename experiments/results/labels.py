@@ -66,7 +66,7 @@ def differing_settings(config: Config, others: Sequence[Config]) -> dict[str, An
     choices, compared = used_choices(config), [(other, used_choices(other), method_identity(other)) for other in others]
     differing = {}
     for key, value in method_identity(config).items():
-        groups = _group_of(key), "experiment"
+        groups = *_groups_of(key), "experiment"
         for other, their_choices, their_settings in compared:
             same_choices = all(their_choices.get(group) == choices.get(group) for group in groups)
             is_read = not is_outside(other) and not is_within(key, other["unused"])
@@ -75,11 +75,11 @@ def differing_settings(config: Config, others: Sequence[Config]) -> dict[str, An
     return differing
 
 
-def _group_of(key: str) -> str:
-    """The choice that a setting comes with."""
+def _groups_of(key: str) -> list[str]:
+    """The choices that a setting comes with."""
     if is_within(key, ["model.similarity"]):
-        return "kernel"
-    return key.split(".")[1 if is_within(key, NAMED_PARTS) else 0]
+        return ["model", "kernel"]
+    return [key.split(".")[1 if is_within(key, NAMED_PARTS) else 0]]
 
 
 def label(config: Config, differing: dict[str, Any]) -> str:

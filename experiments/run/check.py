@@ -20,6 +20,8 @@ from metacomp.experiments.store.provenance import edited_modules
 from metacomp.experiments.store.upgrades import FIRST_KERNEL_DEFAULTS
 from metacomp.lightning_modules.batch_loss import trainable
 
+MOST_TRIED = 500
+
 log = logging.getLogger(__name__)
 
 
@@ -47,6 +49,8 @@ def check_runs(runs: Sequence[Run]) -> None:
             build_predictor(run.config["parser"], "parser")
     for run in _one_of_each(runs, "dataset", "model", "evaluation", "optimizer", "trainer"):
         _check_dev_is_not_test(run)
+    for run in _one_of_each([run for run in runs if run.settings.search.constraint], "dataset", "search"):
+        _check_constraint_accepts_train(run)
     _tell_of_old_defaults(runs)
     if edited:
         log.warning("Keeping the training that was done before %s changed.", listed(sorted(edited)))
@@ -62,6 +66,21 @@ def _check_dev_is_not_test(run: Run) -> None:
             "Give a separate dev set, or leave dataset.dev out to hold one out of train."
         )
     log.warning("%s, so the last checkpoint is scored, and not the best.", cause)
+
+
+def _check_constraint_accepts_train(run: Run) -> None:
+    constraint, train = run.search.constraint, run.data.learned.train
+    assert constraint
+    constraint.brackets_for(())  # This refuses faulty ones.
+    tried = train[:: 1 + len(train) // MOST_TRIED]
+    rejected = [text for each in tried if not constraint.accepts(each.source, text := " ".join(each.target))]
+    if not rejected:
+        return
+    cause = f"search.constraint rejects {len(rejected):,} of the {len(tried):,} training targets that were tried"
+    cause += f", such as '{rejected[0][:80]}'."
+    if len(rejected) == len(tried):
+        raise MetacompError(f"{cause} Correct it. A grammar must spell out the space between two words.")
+    log.warning("%s No prediction of their kind can be made.", cause)
 
 
 def _tell_of_old_defaults(runs: Sequence[Run]) -> None:

@@ -126,7 +126,6 @@ class Run:
         search = self.settings.search
         if constraint := search.constraint:
             noted = constraint.with_notes(constraint.take_notes(self.data.learned.train))
-            noted.brackets_for(())  # So that faulty ones are refused before training.
             search = search.model_copy(update={"constraint": noted})
         if search.length_base is not None:
             return search

@@ -1,11 +1,13 @@
 """Keeping a network's search to the targets that a constraint accepts."""
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 
 import torch
 from torch import Tensor
 
 from metacomp.core.words import Words
+from metacomp.datamodules.segmenters import PART_OF_A_CHARACTER, Segmenter
 from metacomp.datamodules.vocabulary import EOS, SPECIALS, Vocabulary
 from metacomp.lightning_modules.constraints import Constraint
 from metacomp.lightning_modules.decoding.search import LAST_RESORT, Searchable
@@ -13,6 +15,7 @@ from metacomp.lightning_modules.models.state import State
 from metacomp.lightning_modules.predictor import Prediction
 
 HOPELESS = -50.0
+OPENING_LENGTH = 4
 
 
 class Constrained:
@@ -43,10 +46,19 @@ class Constrained:
         return kept.to(log_probs.device).view_as(log_probs)
 
     def _likeliest_allowed(self, source: Words, ids: list[int], log_probs: Tensor) -> list[int]:
+        [so_far, *_] = self.vocabulary.segmenter.beginnings(self.vocabulary.tokens_of(ids, source))
+
+        @cache
+        def may_follow(opening: str) -> bool:
+            if len(opening) > 1 and not may_follow(opening[:-1]):
+                return False
+            return self.constraint.may_start(source, f"{so_far}{opening}".replace("  ", " ").lstrip())
+
         allowed: list[int] = []
+        openings = _openings(self.vocabulary)
         scores, tokens = log_probs.sort(descending=True)
         for token in tokens[scores > HOPELESS].tolist():
-            if self._allows(source, ids, token):
+            if (token not in openings or may_follow(openings[token])) and self._allows(source, ids, token):
                 allowed.append(token)
                 if len(allowed) == self.beam + (EOS in allowed and self.beam > 1):
                     break
@@ -55,11 +67,29 @@ class Constrained:
     def _allows(self, source: Words, ids: list[int], token: int) -> bool:
         if token < SPECIALS:
             return token == EOS and self.constraint.accepts(source, " ".join(self.vocabulary.decode(ids, source)))
-        # A token may spell only a part of a character, which the next ones complete.
-        text = " ".join(self.vocabulary.decode([*ids, token], source)).rstrip("\ufffd")
-        if self.vocabulary.segmenter.kind == "words":
-            return self.constraint.may_start(source, f"{text} ") or self.constraint.accepts(source, text)
-        return self.constraint.may_start(source, text)
+        segmenter, tokens = self.vocabulary.segmenter, self.vocabulary.tokens_of([*ids, token], source)
+        if not segmenter.join(tokens[-1:]) and _wastes_a_step(segmenter, tokens):
+            return False
+        if any(self.constraint.may_start(source, text) for text in segmenter.beginnings(tokens)):
+            return True
+        return self.constraint.accepts(source, " ".join(segmenter.join(tokens)))
+
+
+def _wastes_a_step(segmenter: Segmenter, tokens: list[str]) -> bool:
+    """Whether the last token, which shows no text, is one too many. A weak model could write blanks for ever."""
+    is_blank = len(segmenter.join(["a", tokens[-1], "a"])) > 1
+    return is_blank and len(tokens) > 1 and not segmenter.join(tokens[-2:])
+
+
+@lru_cache(2)
+def _openings(vocabulary: Vocabulary) -> dict[int, str]:
+    """How the text of each of a pretrained model's many pieces starts. Those that start alike fail together."""
+    segmenter, openings = vocabulary.segmenter, {}
+    for number, token in enumerate(vocabulary.target.tokens if segmenter.pieces() else [], SPECIALS):
+        opening = " ".join(segmenter.join(["a", token]))[1 : 1 + OPENING_LENGTH]
+        if PART_OF_A_CHARACTER not in opening:
+            openings[number] = opening
+    return openings
 
 
 def accepted(ranked: Sequence[Prediction], source: Words, constraint: Constraint) -> list[Prediction]:

@@ -1,5 +1,6 @@
 """A neural network as a predictor."""
 
+import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,8 @@ LOSS_BATCH_TOKENS = 4_000
 
 SourceIds = dict[Words, list[int]]
 Ranked = dict[Words, list[Prediction]]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,13 @@ class Network(Predictor):
         }
         if faulty:
             found |= self._in_batches("Decoding again, under the constraint", faulty, search, constraint)
-        return {source: accepted(ranked, source, constraint)[: search.wanted] for source, ranked in found.items()}
+        found = {source: accepted(ranked, source, constraint)[: search.wanted] for source, ranked in found.items()}
+        if unanswered := sum(not ranked for ranked in found.values()):
+            log.warning(
+                f"For {unanswered:,} of {len(found):,} sources, the search found nothing that search.constraint "
+                "accepts, so they have no answer. Try a wider beam, or a higher search.length_ratio."
+            )
+        return found
 
     def _in_batches(self, title: str, longest_first: SourceIds, search: Search, guide: Constraint | None) -> Ranked:
         sources, lengths = list(longest_first), np.array(list(map(len, longest_first.values())))

@@ -1,7 +1,8 @@
 """A prompted language model as a predictor."""
 
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from metacomp.lightning_modules.models.sizes import checked
 from metacomp.lightning_modules.predictor import Prediction, Predictor, Search
 from metacomp.lightning_modules.prompting.local import LocalModel
 from metacomp.lightning_modules.prompting.replies import Exchange, Replies
-from metacomp.lightning_modules.prompting.server import Server, guess_tokens
+from metacomp.lightning_modules.prompting.server import Server, guess_prompt_tokens, guess_tokens
 from metacomp.lightning_modules.prompting.shots import Shots
 from metacomp.lightning_modules.prompting.text import Layout, Prompt, TargetStyle
 
@@ -26,6 +27,8 @@ FORMAT = 1
 PLAIN_ADDRESS = re.compile(r"https?://[^@?#\s]+")
 ROOM_FOR_CHATTER = 32
 ESTIMATED_FROM = 100
+
+log = logging.getLogger(__name__)
 
 
 class _Stored(BaseModel):
@@ -102,6 +105,7 @@ class Prompted(Predictor):
                         )
                         self.replies.keep(source, exchanges[source])
                     advance(len(answers))
+        _tell_of_limits(exchanges.values())
         return [[Prediction(self.layout.answer(exchanges[source].reply.text, self.targets))] for source in sources]
 
     def usage(self) -> dict[str, int]:
@@ -110,7 +114,7 @@ class Prompted(Predictor):
     def expected_usage(self, train: Sequence[Example], sources: Sequence[Words]) -> dict[str, int]:
         sample = sources[:: 1 + len(sources) // ESTIMATED_FROM]
         prompts = self._prompts(sample, Shots(train, self.count, self.similarity, self.cover, seed=0))
-        of_prompt = sum(guess_tokens(each[0].text) for each in prompts) / len(sample)
+        of_prompt = sum(guess_prompt_tokens(each[0]) for each in prompts) / len(sample)
         of_reply = sum(guess_tokens(" ".join(example.target)) for example in train) / len(train)
         return {"tokens_in": round(of_prompt * len(sources)), "tokens_out": round(of_reply * len(sources))}
 
@@ -124,3 +128,10 @@ class Prompted(Predictor):
         return (
             Server(self.address, self.name, *limits) if self.address else LocalModel(self.name, self.revision, *limits)
         )
+
+
+def _tell_of_limits(exchanges: Collection[Exchange]) -> None:
+    if shortened := sum(each.dropped_shots > 0 for each in exchanges):
+        log.warning(f"{shortened:,} of {len(exchanges):,} prompts dropped examples, to fit the model's context.")
+    if cut := sum(each.reply.was_cut for each in exchanges):
+        log.warning(f"{cut:,} of {len(exchanges):,} replies reached model.longest_reply, and were cut there.")

@@ -17,6 +17,8 @@ KEY_VARIABLE = "METACOMP_API_KEY"
 RETRIES = 6
 SECONDS = 600
 CHARACTERS_A_TOKEN = 3
+TEMPLATE_TOKENS, TEMPLATE_TOKENS_A_TURN = 30, 6
+"""What a chat template adds."""
 TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length|too long", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
@@ -24,6 +26,10 @@ log = logging.getLogger(__name__)
 
 def guess_tokens(text: str) -> int:
     return -(-len(text.encode()) // CHARACTERS_A_TOKEN)
+
+
+def guess_prompt_tokens(prompt: Prompt) -> int:
+    return guess_tokens(prompt.text) + TEMPLATE_TOKENS + TEMPLATE_TOKENS_A_TURN * len(prompt.messages)
 
 
 @contextmanager
@@ -67,10 +73,11 @@ class Server:
 
     def _ask(self, prompts: Sequence[Prompt]) -> tuple[int, Reply]:
         for place, prompt in enumerate(prompts):
-            if self.context and guess_tokens(prompt.text) + self.longest_reply > self.context:
+            if self.context and guess_prompt_tokens(prompt) + self.longest_reply > self.context:
                 continue
             try:
-                return place, self._request(prompt)
+                if reply := self._request(prompt):
+                    return place, reply
             except self.openai.BadRequestError as error:
                 if not TOO_LONG.search(str(error)):
                     raise self._failure(error) from None
@@ -78,17 +85,20 @@ class Server:
                 raise self._failure(error) from None
         raise does_not_fit(prompt, self.name, "raise the server's context")
 
-    def _request(self, prompt: Prompt) -> Reply:
+    def _request(self, prompt: Prompt) -> Reply | None:
+        """None if the prompt left the reply too little room. llama.cpp then cuts the reply, with no error."""
         response = self.client.chat.completions.create(
             model=self.name, messages=prompt.messages, temperature=0, max_tokens=self.longest_reply
         )
         choice, usage = response.choices[0], response.usage
-        text = choice.message.content or ""
+        text, was_cut = choice.message.content or "", choice.finish_reason == "length"
+        if was_cut and usage and usage.completion_tokens < self.longest_reply:
+            return None
         return Reply(
             text=text,
-            tokens_in=usage.prompt_tokens if usage else guess_tokens(prompt.text),
+            tokens_in=usage.prompt_tokens if usage else guess_prompt_tokens(prompt),
             tokens_out=usage.completion_tokens if usage else guess_tokens(text),
-            was_cut=choice.finish_reason == "length",
+            was_cut=was_cut,
         )
 
     def _failure(self, error: Exception) -> MetacompError:

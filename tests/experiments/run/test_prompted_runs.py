@@ -21,7 +21,7 @@ KEY = "secret-key-123"
 def mock(toy, monkeypatch):
     """It knows every answer. `fault` may give a status and a message for a prompt."""
     known = {e.texts()[0]: e.texts()[1] for name in ("dev", "test") for e in FileLayout().examples(Path(f"{name}.tsv"))}
-    state = SimpleNamespace(prompts=[], keys=set(), fault=lambda prompt: None)
+    state = SimpleNamespace(prompts=[], keys=set(), fault=lambda prompt: None, cuts=lambda prompt: False)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -34,6 +34,8 @@ def mock(toy, monkeypatch):
                 "choices": [{"message": {"content": reply}}],
                 "usage": {"prompt_tokens": 10, "completion_tokens": 2},
             }
+            if state.cuts(prompt):
+                body["choices"] = [{"message": {"content": "I_"}, "finish_reason": "length"}]
             state.prompts += [] if complaint else [prompt]
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
@@ -95,6 +97,15 @@ def test_a_prompt_that_does_not_fit_drops_its_farthest_examples(cli, mock):
     assert set(mock.prompts) == short
     assert result("run")["cost"]["usage"]["shortened_prompts"] == 21
     cli(*mock.words, "model.context=5", fails="Even with no examples")
+
+
+def test_a_reply_that_the_servers_context_cuts_short_is_asked_for_again_with_fewer_examples(cli, mock):
+    mock.cuts = lambda prompt: prompt.count("Input:") > 3
+    assert "21 of 21 prompts dropped examples" in cli(*mock.words, "model.shots=4", "output_dir=run").err
+    assert result("run")["metrics"]["test"]["exact_match"] == 1
+    outcome = cli(*mock.words, "model.shots=4", "model.longest_reply=2", "output_dir=at_its_own_limit")
+    assert "21 of 21 replies reached model.longest_reply" in outcome.err
+    assert result("at_its_own_limit")["cost"]["usage"]["shortened_prompts"] == 0
 
 
 def test_a_study_estimates_and_reports_the_tokens(cli, mock, no_figures):

@@ -134,6 +134,26 @@ def test_brackets_alone_need_no_second_search(monkeypatch):
     assert found.text == "f(( ) ) ."
 
 
+@pytest.mark.parametrize("tokens", ["words", "text", "characters", "bpe"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grammar_of_one_text_gets_it_from_any_network(tokens, seed):
+    target = "Call KAI (at z\u00fcrich), now"
+    vocabulary = Vocabulary.learn([Example.from_text("a", target)], tokens, bpe_size=30)
+    network = Network(toy_model("lstm", vocabulary), vocabulary)
+    torch.manual_seed(seed)
+    for parameter in network.model.parameters():
+        parameter.data.normal_()
+    search = Search(length_base=60, constraint=LarkGrammar(grammar=f'start: "{target}"'))
+    assert [text for [(text, _)] in network.predict([("a",)], search)] == [target]
+
+
+def test_a_source_with_no_answer_is_told_of(caplog):
+    vocabulary = Vocabulary.learn(TRAIN)
+    search = Search(constraint=LarkGrammar(grammar='start: "unwritable"'))
+    assert Network(toy_model("lstm", vocabulary), vocabulary).predict([("a",)], search) == [[]]
+    assert "For 1 of 1 sources" in caplog.text
+
+
 def test_a_wide_search_finds_the_best_targets_of_a_grammar():
     train = [Example.from_text("a", "x y z")]
     vocabulary = Vocabulary.learn(train)
@@ -181,4 +201,6 @@ def test_a_finished_run_gains_a_grammar_file_without_training(cli, toy, no_train
     Path("g.lark").write_text("start: missing\n")
     assert {*predictions("run"), *load_run("run").predict(["jump left"], beam=2)} <= {"I_WALK", "I_WALK X2"}
     cli(*FILES, "search.constraint=g.lark", fails="the grammar is faulty")
+    Path("g.lark").write_text('start: "I_LEFT" "I_WALK"\n')
+    cli(*FILES, "search.constraint=g.lark", fails="rejects 60 of the 60 training targets")
     cli(*FILES, "search.constraint=bracket", fails="Did you mean brackets")
