@@ -31,7 +31,7 @@ VARIANTS = {
     "cover": f"{PROMPTED} kernel=bm25 model.cover=true",
     "random": f"{PROMPTED} kernel=uniform",
     "lora": "model=pretrained model.lora_rank=16 objective=supervised batch.size=16 optimizer.lr=2e-3"
-    " trainer.max_steps=600 evaluation.monitor=null evaluation.checkpoint=last",
+    " trainer.max_steps=400 evaluation.monitor=null evaluation.checkpoint=last",
     "lstm": "experiment=copying trainer.max_steps=1000 evaluation.every_steps=250",
     "anchored": "experiment=anchored",
 }
