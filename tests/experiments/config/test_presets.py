@@ -43,7 +43,7 @@ def test_each_dataset_has_its_own_name(word):
     [
         w
         for w in options("experiment", "model", "optimizer", "trainer")
-        if w not in ("model=pretrained", "model=grammar", "model=prompted", "model=anchored", "experiment=anchored")
+        if not w.endswith(("=pretrained", "model=grammar", "=prompted", "anchored"))
     ],
 )
 def test_each_preset_takes_a_step(word):

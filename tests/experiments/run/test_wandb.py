@@ -106,6 +106,7 @@ def test_the_users_choice_to_stay_offline_wins(cli, toy, monkeypatch, by):
     if by == "environment":
         monkeypatch.setenv("WANDB_MODE", "offline")
     else:
+        monkeypatch.delenv("WANDB_MODE", raising=False)
         subprocess.run([sys.executable, "-m", "wandb", "offline"], check=True, capture_output=True)
     words = *toy, "logger=wandb", "trainer.max_steps=1", "logger.id_suffix=b", "output_dir=run"
     subprocess.run([*PROGRAM, *words], check=True, capture_output=True)  # wandb reads its settings once in a process.
