@@ -7,6 +7,8 @@ import random
 import sys
 from pathlib import Path
 
+import anchored
+
 from metacomp.datamodules.formats.writers import write_new
 from metacomp.experiments.api import train
 from metacomp.experiments.config.composing import resolve
@@ -14,11 +16,7 @@ from metacomp.experiments.config.data_settings import DataSettings
 
 SEED = 5
 SAMPLE = 100
-TASKS = {
-    "geoquery_tmcd": "dataset=geoquery_funql dataset.split=nqg_tmcd_1",
-    "geoquery_length": "dataset=geoquery_funql dataset.split=nqg_length_1",
-    "okapi_email": "dataset=okapi dataset.domain=email",
-}
+TASKS = ("geoquery_tmcd", "geoquery_length", "okapi_email")
 LSTM_SETTINGS = {
     "geoquery_tmcd": "optimizer.lr=5e-3",
     "geoquery_length": "optimizer.lr=2e-3",
@@ -32,14 +30,14 @@ VARIANTS = {
     "random": f"{PROMPTED} kernel=uniform",
     "lora": "model=pretrained model.lora_rank=16 objective=supervised batch.size=16 optimizer.lr=2e-3"
     " trainer.max_steps=400 evaluation.monitor=null evaluation.checkpoint=last",
-    "lstm": "experiment=copying trainer.max_steps=1000 evaluation.every_steps=250",
-    "anchored": "experiment=anchored",
+    "lstm": anchored.VARIANTS["lstm"],
+    "anchored": anchored.VARIANTS["anchored"],
 }
 
 
 def as_files(task: str, folder: Path) -> list[str]:
     """The settings of the task's data, with one more set: a random sample of test."""
-    settings = DataSettings.of(resolve(TASKS[task].split()))
+    settings = DataSettings.of(resolve(anchored.TASKS[task].split()))
     corpus = settings.dataset.load(settings.store)
     sample = random.Random(0).sample(list(corpus.evaluation["test"]), SAMPLE)
     sets = {"train": corpus.train, **corpus.evaluation, "sample": sample}
@@ -49,9 +47,10 @@ def as_files(task: str, folder: Path) -> list[str]:
 
 
 def main(root: Path, variants: list[str]) -> None:
+    data = {task: as_files(task, root / "data" / task) for task in TASKS}
     for variant in variants or VARIANTS:
         for task in TASKS:
-            words = [*VARIANTS[variant].split(), *as_files(task, root / "data" / task)]
+            words = [*VARIANTS[variant].split(), *data[task]]
             words += LSTM_SETTINGS[task].split() if variant == "lstm" else []
             train(*words, f"seed={SEED}", "trainer.threads=1", f"output_dir={root}/runs/{task}-{variant}-seed{SEED}")
 

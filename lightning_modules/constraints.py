@@ -90,8 +90,10 @@ class Brackets(Constraint):
 
     def _awaited(self, source: Words, text: str) -> list[str] | None:
         """The brackets that would close the text, the innermost last. None if it is wrong already."""
-        brackets, known, to_label = self.brackets_for(source), self._symbols, -1 if self._label_comes_first else 1
-        symbols, awaited, closings = SYMBOL.findall(text), [], set(brackets.values())
+        brackets, known = self.brackets_for(source), self._symbols
+        closings = set(brackets.values())
+        to_label = -1 if self._label_comes_first else 1
+        symbols, awaited = SYMBOL.findall(text), []
         for place, symbol in enumerate(symbols):
             if symbol in brackets:
                 awaited.append(brackets[symbol])

@@ -129,8 +129,8 @@ def start(*words, stdout=subprocess.DEVNULL):
     return subprocess.Popen([*PROGRAM, *words], stdout=stdout, stderr=subprocess.DEVNULL)
 
 
-def wait_for(condition, process):
-    deadline = time.monotonic() + 240
+def wait_for(condition, process, seconds=240):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert process.poll() is None, "the process ended too soon"
         assert time.monotonic() < deadline

@@ -260,12 +260,12 @@ def _hint(unknown: str, overrides: Sequence[str]) -> str:
         return "For your own files, add dataset=files."
     if unknown.startswith("dataset.sets."):
         return f"To add a set, write +{unknown}=..."
-    keys = {word: parse_override(word).key_or_group for word in overrides}
-    choices = [word for word, key in keys.items() if key == SEARCH_PATH or (CONF / key).is_dir()]
-    known = flatten(OmegaConf.to_container(compose("config", choices)))  # type: ignore[arg-type]
     section, _, name = unknown.partition(".")
     if owners := [path.stem for path in sorted((CONF / section).glob("*.yaml")) if name in OmegaConf.load(path)]:
         return f"It goes with {' or '.join(f'{section}={owner}' for owner in owners[:2])}."
+    keys = {word: parse_override(word).key_or_group for word in overrides}
+    choices = [word for word, key in keys.items() if key == SEARCH_PATH or (CONF / key).is_dir()]
+    known = flatten(OmegaConf.to_container(compose("config", choices)))  # type: ignore[arg-type]
     in_section = [key for key in known if key.split(".")[0] == section and "_target_" not in key]
     hint = suggestion(unknown, in_section or [key for key in known if "_target_" not in key])
     if any(key == SEARCH_PATH for key in keys.values()):

@@ -1,6 +1,6 @@
 """Keeping a network's search to the targets that a constraint accepts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 import torch
@@ -46,6 +46,20 @@ class Constrained:
         return kept.to(log_probs.device).view_as(log_probs)
 
     def _likeliest_allowed(self, source: Words, ids: list[int], log_probs: Tensor) -> list[int]:
+        allowed: list[int] = []
+        scores, tokens = log_probs.sort(descending=True)
+        for token in self._worth_asking_about(source, ids, tokens[scores > HOPELESS].tolist()):
+            if self._allows(source, ids, token):
+                allowed.append(token)
+                if len(allowed) == self.beam + (EOS in allowed and self.beam > 1):
+                    break
+        return allowed
+
+    def _worth_asking_about(self, source: Words, ids: list[int], tokens: list[int]) -> Iterable[int]:
+        """Less the pieces whose first characters cannot follow."""
+        openings = _openings(self.vocabulary)
+        if not openings:
+            return tokens
         [so_far, *_] = self.vocabulary.segmenter.beginnings(self.vocabulary.tokens_of(ids, source))
 
         @cache
@@ -54,21 +68,13 @@ class Constrained:
                 return False
             return self.constraint.may_start(source, f"{so_far}{opening}".replace("  ", " ").lstrip())
 
-        allowed: list[int] = []
-        openings = _openings(self.vocabulary)
-        scores, tokens = log_probs.sort(descending=True)
-        for token in tokens[scores > HOPELESS].tolist():
-            if (token not in openings or may_follow(openings[token])) and self._allows(source, ids, token):
-                allowed.append(token)
-                if len(allowed) == self.beam + (EOS in allowed and self.beam > 1):
-                    break
-        return allowed
+        return (token for token in tokens if token not in openings or may_follow(openings[token]))
 
     def _allows(self, source: Words, ids: list[int], token: int) -> bool:
         if token < SPECIALS:
             return token == EOS and self.constraint.accepts(source, " ".join(self.vocabulary.decode(ids, source)))
         segmenter, tokens = self.vocabulary.segmenter, self.vocabulary.tokens_of([*ids, token], source)
-        if not segmenter.join(tokens[-1:]) and _wastes_a_step(segmenter, tokens):
+        if _wastes_a_step(segmenter, tokens):
             return False
         if any(self.constraint.may_start(source, text) for text in segmenter.beginnings(tokens)):
             return True
@@ -76,7 +82,9 @@ class Constrained:
 
 
 def _wastes_a_step(segmenter: Segmenter, tokens: list[str]) -> bool:
-    """Whether the last token, which shows no text, is one too many. A weak model could write blanks for ever."""
+    """Whether the last token is a blank too many. A weak model could write blanks for ever."""
+    if segmenter.join(tokens[-1:]):
+        return False
     is_blank = len(segmenter.join(["a", tokens[-1], "a"])) > 1
     return is_blank and len(tokens) > 1 and not segmenter.join(tokens[-2:])
 
@@ -96,7 +104,9 @@ def accepted(ranked: Sequence[Prediction], source: Words, constraint: Constraint
     """Those that it accepts, once any that was cut short is completed."""
     found: dict[str, Prediction] = {}
     for text, score in ranked:
-        text = text if constraint.accepts(source, text) else constraint.finished(source, text)
-        if constraint.accepts(source, text):
-            found.setdefault(text, Prediction(text, score))
+        if not constraint.accepts(source, text):
+            text = constraint.finished(source, text)
+            if not constraint.accepts(source, text):
+                continue
+        found.setdefault(text, Prediction(text, score))
     return list(found.values())

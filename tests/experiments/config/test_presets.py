@@ -43,7 +43,8 @@ def test_each_dataset_has_its_own_name(word):
     [
         w
         for w in options("experiment", "model", "optimizer", "trainer")
-        if not w.endswith(("=pretrained", "model=grammar", "=prompted", "anchored"))
+        if w not in ("model=pretrained", "model=grammar", "model=prompted")
+        and w not in ("model=anchored", "experiment=anchored", "experiment=cfq_anchored")
     ],
 )
 def test_each_preset_takes_a_step(word):

@@ -5,12 +5,11 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from huggingface_hub import snapshot_download
-from support import predictions, result
+from support import predictions, result, wait_for
 
 from metacomp.datamodules.formats.writers import as_tsv
 from metacomp.experiments.api import Example
@@ -38,11 +37,7 @@ def address(model_folder, tmp_path, monkeypatch):
     command = [Path(sys.executable).with_name("transformers"), "serve", model_folder, *options]
     with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"HF_HUB_OFFLINE": "1"}) as server:
         try:
-            deadline = time.monotonic() + SECONDS_TO_START
-            while not is_listening(port):
-                assert server.poll() is None
-                assert time.monotonic() < deadline
-                time.sleep(0.1)
+            wait_for(lambda: is_listening(port), server, SECONDS_TO_START)
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.kill()
